@@ -13,6 +13,7 @@ from . import bodies, messages
 from .bodies import Body
 from .counting import Counter, Event
 from .layers import extras_for
+from .listener import Listeners
 from .messages import KINDS, Message, Totals
 from .publisher import Publisher
 from .recorder import Recorder
@@ -48,6 +49,7 @@ class CameraOutputs:
         publisher: Publisher | None = None,
         preview: "Preview | None" = None,
         state: TotalsStore | None = None,
+        listeners: Listeners | None = None,
         files: Files = _NO_FILES,
         zones: Sequence[Zone] = (),
         lines: Sequence[Line] = (),
@@ -57,6 +59,7 @@ class CameraOutputs:
         messages.check_camera_name(name)
         check_paths({name: files}, inputs)
         self.name, self._live, self._publisher = name, live, publisher
+        self._listeners = listeners or Listeners()
         self._layout = Layout(zones, lines, ignored)
         self._state = state if zones or lines else None
         self._topics = {kind: messages.topic(kind, name) for kind in KINDS}
@@ -73,7 +76,7 @@ class CameraOutputs:
         if self._publisher:
             self._publisher.refresh()
         layers = self._recorder.layers | (self._view.layers() if self._view else set())
-        if self._recorder.needs_rle or self._is_subscribed("mask"):
+        if self._wants_masks():
             layers |= {"masks"}
         return extras_for(layers)
 
@@ -82,10 +85,10 @@ class CameraOutputs:
             if self._closed:
                 return
             self._moment = bodies.moment(result.frame)
+            self._listeners.on_result(self.name, result, self._totals)
             self._send("frame", partial(bodies.frame_body, result))
             masks = []
-            wanted = self._recorder.needs_rle or self._is_subscribed("mask")
-            if wanted and result.masks is not None:
+            if result.masks is not None and self._wants_masks():
                 body = bodies.mask_body(result)
                 masks = body["masks"]
                 self._send("mask", body.copy)
@@ -154,6 +157,10 @@ class CameraOutputs:
         self._counter = Counter(self._layout, totals)
         self._totals = self._counter.totals()
 
+    def _wants_masks(self) -> bool:
+        heard = self._is_subscribed("mask") or self._listeners.wants("mask")
+        return heard or self._recorder.needs_rle
+
     def _is_subscribed(self, kind: str) -> bool:
         return self._publisher is not None and self._publisher.wants(self._topics[kind])
 
@@ -161,7 +168,7 @@ class CameraOutputs:
         """A message that nobody takes is numbered, but not built."""
         self._sent[kind] += 1
         subscribed, recorded = self._is_subscribed(kind), kind in self._recorder.kinds
-        if not (subscribed or recorded or always):
+        if not (subscribed or recorded or always or self._listeners.wants(kind)):
             return None
         message = _TYPES[kind](messages.FORMAT, self.name, self.run, self._sent[kind], **body())
         payload = messages.encode(message)
@@ -169,6 +176,7 @@ class CameraOutputs:
             self._publisher.send(self._topics[kind], payload)
         if recorded:
             self._recorder.add_message(payload)
+        self._listeners.on_message(message)
         return message
 
     def _send_events(self, events: Sequence[Event], save: bool) -> None:
@@ -188,7 +196,7 @@ class CameraOutputs:
     def _failure(self) -> OSError | None:
         if self._state and (error := self._state.error):
             return OSError(error.errno, f"cannot save the totals: {error.strerror}")
-        return self._recorder.failure()
+        return self._listeners.error() or self._recorder.failure()
 
     def _raise_failure(self) -> None:
         if not (self._live or self._failure_raised) and (failure := self._recorder.failure()):

@@ -16,15 +16,15 @@ import cv2
 from steertrack.online.types import InputError
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.publisher import Publisher
-from steertrack.sinks.state import StateFile, TotalsStore, default_state_path
+from steertrack.sinks.state import TotalsStore
 from steertrack.stream.pipeline import Pipeline
 from steertrack.stream.plans import SharedNetworks, load_kernels
 from steertrack.stream.reader import Reader
-from steertrack.stream.sources import Source
 from steertrack.stream.stereo import open_reader
 
 from .camera import Camera
 from .config import MAX_CAMERAS, CameraConfig, Config, read_secret
+from .listeners import Host, OpenFeatures, feature_settings, keeps_totals, open_preview, open_state
 
 if TYPE_CHECKING:
     from steertrack.sinks.preview import Preview
@@ -59,6 +59,8 @@ class Service:
         self.preview: Preview | None = None
         self.cameras: list[Camera] = []
         self._state = state
+        self._listeners = OpenFeatures()
+        self._is_worker = publisher is not None
         self._persistent = several if persistent is None else persistent
         self._resources = ExitStack()
         self._lock = threading.RLock()
@@ -129,7 +131,8 @@ class Service:
                 live=readers[name].live,
                 publisher=self.publisher,
                 preview=self.preview,
-                state=self._state if _keeps_totals(config, camera) else None,
+                state=self._state if keeps_totals(config, camera) else None,
+                listeners=self._listeners,
                 files=camera,
                 zones=camera.zones,
                 lines=camera.lines,
@@ -170,6 +173,11 @@ class Service:
             raise InputError("wait_for_subscriber needs an endpoint to publish on")
         self.preview = open_preview(config, self._resources)
         self._state = self._state or open_state(config, self._resources)
+        self._resources.callback(self._listeners.close)
+        if not self._is_worker:
+            send = self.publisher.send if self.publisher else lambda topic, payload: None
+            host = Host(config, self.preview, send, lambda: None)
+            self._listeners.configure(feature_settings(config), host)
 
     def _load(self, networks: SharedNetworks) -> list[Pipeline]:
         # OpenVINO loads without the GIL, so the kernels load meanwhile.
@@ -186,30 +194,6 @@ class Service:
             pipelines.append(Pipeline(camera.reader, plan, own.settings(), own.frames))
         kernels.result()
         return pipelines
-
-
-def open_preview(config: Config, resources: ExitStack) -> "Preview | None":
-    if config.preview is None:
-        return None
-    from steertrack.sinks.preview import Preview
-
-    token = read_secret("preview_token", config.preview_token_env, config.preview_token_file)
-    return resources.enter_context(
-        Preview(config.preview, host=config.preview_host, token=token, insecure=config.insecure)
-    )
-
-
-def open_state(config: Config, resources: ExitStack) -> StateFile | None:
-    path = _path(config.state_file)
-    counting = (camera for camera in config.cameras.values() if camera.zones or camera.lines)
-    if path is None and config.file and any(_keeps_totals(config, camera) for camera in counting):
-        path = default_state_path(Path(config.file))
-    return resources.enter_context(StateFile(path)) if path else None
-
-
-def _keeps_totals(config: Config, camera: CameraConfig) -> bool:
-    """A recording's counts start from nothing, unless a state file is asked for."""
-    return config.state_file is not None or Source(camera.source).path is None
 
 
 def _path(name: str | None) -> Path | None:

@@ -14,7 +14,7 @@ from steertrack.sinks.zones import Layout
 
 from ..config import CameraConfig, Config, read_secret
 from ..console import on_signals, start_log
-from ..service import open_preview, open_state
+from ..listeners import open_preview, open_state
 from . import cluster
 from .proxy import Proxy, Uplink
 

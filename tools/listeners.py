@@ -1,0 +1,112 @@
+"""What a service has once for all its cameras: the page, the state file and the listeners."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from steertrack.sinks.listener import Listener, Listeners
+from steertrack.sinks.state import StateFile, default_state_path
+from steertrack.sinks.zones import Layout
+from steertrack.stream.sources import Source
+
+from .config import CameraConfig, Config, read_secret
+
+if TYPE_CHECKING:
+    from steertrack.sinks.preview import Preview
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    """What the service, or a fleet's launcher, offers a listener."""
+
+    config: Config
+    """As it was when the listener was opened."""
+    preview: "Preview | None"
+    send: Callable[[bytes, bytes], None]
+    """Publishes a topic and a payload, from any thread."""
+    reload: Callable[[], object]
+
+
+class Feature(NamedTuple):
+    settings: Callable[[Config], Any]
+    """All that the listener depends on, with its secrets, or None when it is off.
+
+    It raises InputError for a wrong configuration, and changes nothing.
+    """
+    open: Callable[[Any, Host], Listener]
+
+
+FEATURES: list[Feature] = []
+
+
+def feature_settings(config: Config) -> list[Any]:
+    return [feature.settings(config) for feature in FEATURES]
+
+
+class OpenFeatures(Listeners):
+    """The listeners of the features that are on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._open: dict[int, tuple[Any, Listener]] = {}
+
+    def configure(self, settings: list[Any], host: Host) -> None:
+        """Open those whose `feature_settings` have changed. One that fails to stays as it was."""
+        for index, wanted in enumerate(settings):
+            before = self._open[index][0] if index in self._open else None
+            if wanted != before:
+                self._close(index)
+                try:
+                    self._start(index, wanted, host)
+                except Exception:
+                    self._start(index, before, host)
+                    raise
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            for index in self._open:
+                stack.callback(self._close, index)
+
+    def _start(self, index: int, settings: Any, host: Host) -> None:
+        if settings is not None:
+            listener = FEATURES[index].open(settings, host)
+            for name, camera in host.config.cameras.items():
+                listener.on_camera(name, layout_of(camera))
+            self._open[index] = (settings, listener)
+            self.members = [listener for _, listener in self._open.values()]
+
+    def _close(self, index: int) -> None:
+        if index in self._open:
+            _, listener = self._open.pop(index)
+            self.members = [member for member in self.members if member is not listener]
+            listener.close()
+
+
+def layout_of(camera: CameraConfig) -> Layout:
+    return Layout(camera.zones, camera.lines, camera.ignored)
+
+
+def open_preview(config: Config, resources: ExitStack) -> "Preview | None":
+    if config.preview is None:
+        return None
+    from steertrack.sinks.preview import Preview
+
+    token = read_secret("preview_token", config.preview_token_env, config.preview_token_file)
+    return resources.enter_context(
+        Preview(config.preview, host=config.preview_host, token=token, insecure=config.insecure)
+    )
+
+
+def open_state(config: Config, resources: ExitStack) -> StateFile | None:
+    path = None if config.state_file is None else Path(config.state_file)
+    counting = (camera for camera in config.cameras.values() if camera.zones or camera.lines)
+    if path is None and config.file and any(keeps_totals(config, camera) for camera in counting):
+        path = default_state_path(Path(config.file))
+    return resources.enter_context(StateFile(path)) if path else None
+
+
+def keeps_totals(config: Config, camera: CameraConfig) -> bool:
+    """A recording's counts start from nothing, unless a state file is asked for."""
+    return config.state_file is not None or Source(camera.source).path is None
