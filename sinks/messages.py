@@ -120,6 +120,7 @@ class TrackletMessage(Envelope, tag="tracklet"):
     ended: bool
     withdrawn: bool
     merged_ids: list[int]
+    utc: Annotated[float | None, Meta(description="Unix time of the first sample")] = None
 
 
 class EventMessage(Envelope, tag="event"):
@@ -138,6 +139,9 @@ class EventMessage(Envelope, tag="event"):
     direction: Direction | None = None
     into: int | None = None
     withdrawn: bool = False
+    box: Corners | None = None
+    score: float | None = None
+    resumed: Annotated[bool, Meta(description="This entry continues an earlier visit")] = False
 
 
 class StatusMessage(Envelope, tag="status"):
@@ -160,6 +164,10 @@ class StatusMessage(Envelope, tag="status"):
     tracks: int
     unrecorded: int
     totals: Totals
+    utc: float | None = None
+    healthy: Annotated[bool | None, Meta(description="Frames are tracked and written now")] = None
+    detector: str | None = None
+    undelivered: Annotated[int, Meta(description="Alerts that were given up")] = 0
 
 
 Message = FrameMessage | MaskMessage | TrackletMessage | EventMessage | StatusMessage

@@ -1,8 +1,9 @@
-"""Zones and lines as an operator writes them. Points are x, y in fractions of the frame."""
+"""Zones and lines as an operator writes them: in fractions of a frame, or in metres on a floor."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -13,9 +14,49 @@ MAX_SHAPES = 100
 
 Point = tuple[float, float]
 Anchor = Literal["feet", "center"]
+ShapeKind = Literal["zone", "line"]
 
 
-class Zone(Struct, frozen=True, forbid_unknown_fields=True):
+class Shape(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """What a zone or line counts. Its kinds add `name`, `points` and `anchor`."""
+
+    kind: ClassVar[ShapeKind]
+    in_metres: ClassVar[bool] = False
+
+    classes: tuple[str, ...] = ()
+    """Empty means every class that is tracked."""
+    min_score: float = 0.0
+    """A track counts once its score has reached this."""
+    min_stay: float = 0.0
+    """Seconds inside a zone, or past a line, before that counts."""
+    margin: float = 0.1
+    """How far past the edge a track must be, in its own heights."""
+
+    def admits(self, label: str, score: float) -> bool:
+        return score >= self.min_score and (not self.classes or label in self.classes)
+
+    def _check(self, name: str, points: Sequence[Point]) -> None:
+        if not name.strip() or len(name) > 100 or any(character < " " for character in name):
+            raise InputError(
+                f"{name[:100]!r} cannot name a {self.kind}: use one line of 1 to 100 characters"
+            )
+        what = f"{self.kind} {name!r}"
+        for x, y in points:
+            if self.in_metres and not math.isfinite(x + y):
+                raise InputError(f"{what}: [{x:g}, {y:g}] is no place on the floor")
+            if not self.in_metres and not (0 <= x <= 1 and 0 <= y <= 1):
+                raise InputError(
+                    f"{what}: [{x:g}, {y:g}] is outside the frame; points are fractions of "
+                    "its width and height, from 0 to 1"
+                )
+        for key, limit in (("min_score", 1), ("min_stay", 3600), ("margin", 2)):
+            if not 0 <= getattr(self, key) <= limit:
+                raise InputError(f"{what}: {key} is {getattr(self, key)}; it must be 0 to {limit}")
+
+
+class Zone(Shape, frozen=True):
+    kind: ClassVar[ShapeKind] = "zone"
+
     name: str
     points: tuple[Point, ...]
     dwell: float = 10.0
@@ -24,7 +65,7 @@ class Zone(Struct, frozen=True, forbid_unknown_fields=True):
     """The point of a box that has to be inside: the middle of its lower edge, or its centre."""
 
     def __post_init__(self) -> None:
-        _check("zone", self.name, self.points)
+        self._check(self.name, self.points)
         if not 3 <= len(self.points) <= MAX_POINTS:
             raise InputError(f"zone {self.name!r} needs 3 to {MAX_POINTS} points")
         (x0, y0), rest = self.points[0], self.points[1:]
@@ -35,21 +76,33 @@ class Zone(Struct, frozen=True, forbid_unknown_fields=True):
             raise InputError(f"zone {self.name!r}: dwell must be above 0 seconds")
 
 
-class Line(Struct, frozen=True, forbid_unknown_fields=True):
+class Line(Shape, frozen=True):
     """Drawn from left to right, `in` is down the picture; swap the points to turn it round."""
+
+    kind: ClassVar[ShapeKind] = "line"
 
     name: str
     points: tuple[Point, ...]
     anchor: Anchor = "feet"
 
     def __post_init__(self) -> None:
-        _check("line", self.name, self.points)
+        self._check(self.name, self.points)
         if len(self.points) != 2 or self.points[0] == self.points[1]:
             raise InputError(f"line {self.name!r} needs two different points")
 
 
+class FloorZone(Zone, frozen=True):
+    in_metres: ClassVar[bool] = True
+
+
+class FloorLine(Line, frozen=True):
+    """Drawn towards greater x, `in` is towards greater y."""
+
+    in_metres: ClassVar[bool] = True
+
+
 class Layout(Struct, frozen=True):
-    """All that is marked on one camera's picture."""
+    """All that is marked on one camera's picture, or on one site's floor."""
 
     zones: Sequence[Zone] = ()
     lines: Sequence[Line] = ()
@@ -62,16 +115,3 @@ class Layout(Struct, frozen=True):
             for name, times in Counter(shape.name for shape in shapes).items():
                 if times > 1:
                     raise InputError(f"two {what} of one camera are named {name!r}")
-
-
-def _check(what: str, name: str, points: Sequence[Point]) -> None:
-    if not name.strip() or len(name) > 100 or any(character < " " for character in name):
-        raise InputError(
-            f"{name[:100]!r} cannot name a {what}: use one line of 1 to 100 characters"
-        )
-    for x, y in points:
-        if not (0 <= x <= 1 and 0 <= y <= 1):
-            raise InputError(
-                f"{what} {name!r}: [{x:g}, {y:g}] is outside the frame; points are fractions of "
-                "its width and height, from 0 to 1"
-            )

@@ -1,0 +1,1 @@
+"""Events sent on to an MQTT broker and to webhooks."""
