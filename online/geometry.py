@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .kernel import kernel
+from .numerics.jit import kernel
 
 
 def sizes(boxes: np.ndarray) -> np.ndarray:

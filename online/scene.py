@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .picture import Picture
+from .frames.pyramid import ImagePyramid
 from .trajectories.affinity import Affinities
 from .trajectories.store import Trajectories
 from .types import Box, Frame, TrackState
@@ -47,8 +47,8 @@ class Figure:
 @dataclass(frozen=True, slots=True, eq=False)
 class Scene:
     frame: Frame
-    picture: Picture
-    previous: Picture | None
+    picture: ImagePyramid
+    previous: ImagePyramid | None
     """None on the first frame, and after a cut or a change of size."""
     trajectories: Trajectories
     affinities: Affinities

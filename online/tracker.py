@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from .continuity import Continuity
-from .dozing import Dozing
+from .depth.stereo import Stereo
+from .frames.clock import Pace
+from .frames.inputs import as_frame, check_detections
+from .frames.motion_gate import Dozing
+from .frames.pyramid import ImagePyramid
+from .frames.scene_change import Continuity
 from .identity.identities import Identities
-from .inputs import as_frame, check_detections
-from .pace import Pace
-from .picture import Picture
 from .pose.tracking import PoseTracker
 from .scene import Scene
 from .segment.boundaries import occlusion_boundaries
 from .segment.masks import Masker
 from .segment.motion import MovingObjects
-from .segment.stereo import Stereo
 from .settings import Settings
 from .steering.clusters import Clusters
 from .steering.detectlets import CAPACITY
@@ -33,6 +33,7 @@ from .types import (
     Track,
     Trails,
 )
+from .warmup import warm_up
 
 LONGEST_STEP = 1.0
 """Seconds between two frames beyond which points are not followed."""
@@ -129,7 +130,7 @@ class Tracker:
 
     def _extend(self, frame: Frame) -> Scene:
         """Follow the trajectories into a frame. The scene still has the last frame's figures."""
-        last, clusters, picture = self.scene, self._clusters, Picture(frame.luma, frame.chroma)
+        last, clusters, picture = self.scene, self._clusters, ImagePyramid(frame.luma, frame.chroma)
         step = frame.time - last.frame.time if last else 0.0
         previous = last.picture if last and step <= LONGEST_STEP else None
         if last and last.frame.luma.shape != frame.luma.shape:
@@ -186,6 +187,4 @@ class Tracker:
 
 def compile_kernels() -> None:
     """Load every kernel from its cache, or compile it, so that no frame has to wait for that."""
-    from .rehearsal import rehearse
-
-    rehearse()
+    warm_up(Tracker)

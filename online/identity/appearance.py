@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from ..steering.shapes import COLUMNS, ROWS, likelihood
 
 BANDS = 4

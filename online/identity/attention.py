@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..frames.pyramid import ImagePyramid
 from ..geometry import centres, covered, sizes
-from ..picture import Picture
 from .table import TrackTable
 
 IDLE_INTERVAL, RESTLESS_INTERVAL = 60.0, 4.0
@@ -43,7 +43,7 @@ class Attention:
         self._changed = False
         self._time = 0.0
 
-    def notice(self, movers: np.ndarray, changed: bool, picture: Picture, time: float) -> None:
+    def notice(self, movers: np.ndarray, changed: bool, picture: ImagePyramid, time: float) -> None:
         """Take in the boxes of unexplained motion, and whether any of the picture changed."""
         if len(movers):
             self._stirring = movers / np.tile([picture.width, picture.height], 2)
@@ -56,7 +56,7 @@ class Attention:
         """Look at once: the scene is new."""
         self._asked_whole = -np.inf
 
-    def next_view(self, table: TrackTable, picture: Picture) -> np.ndarray | None:
+    def next_view(self, table: TrackTable, picture: ImagePyramid) -> np.ndarray | None:
         """The box to look at now, as fractions of the picture, or None."""
         time = self._time
         if time - self._asked < SHORTEST_INTERVAL:
@@ -95,7 +95,7 @@ class Attention:
         rows: np.ndarray,
         boxes: np.ndarray,
         novelty: np.ndarray,
-        picture: Picture,
+        picture: ImagePyramid,
     ) -> np.ndarray | None:
         """The tile with the most small people not lately zoomed on, if it is worth a run."""
         if self._time - self._asked_tile < TILE_INTERVAL:

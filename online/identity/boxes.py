@@ -7,7 +7,7 @@ a detection that is cut off by an occluder or the frame correct only the edges t
 import numpy as np
 
 from ..geometry import sizes
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from ..steering.carry import GROWTH, SHIFT_X, SHIFT_Y, WEIGHT
 from ..steering.detectlets import CAPACITY
 

@@ -6,8 +6,8 @@ pose network or the detector, and by then it has a velocity and a past.
 
 import numpy as np
 
+from ..depth.ground_plane import GroundPlane
 from ..geometry import centres, covered, sizes
-from ..segment.perspective import Perspective
 from ..steering.salient import Movers
 from ..steering.shapes import PERSON
 from .hindsight import Hindsight
@@ -29,7 +29,7 @@ def unexplained(table: TrackTable, movers: Movers) -> np.ndarray:
 
 
 def propose(
-    table: TrackTable, hindsight: Hindsight, movers: Movers, perspective: Perspective, time: float
+    table: TrackTable, hindsight: Hindsight, movers: Movers, perspective: GroundPlane, time: float
 ) -> None:
     room = MOST_CANDIDATES - np.count_nonzero(table.hits[table.rows] == 0)
     taken = np.empty((0, 4))

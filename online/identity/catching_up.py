@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..frames.pyramid import ImagePyramid
 from ..geometry import sizes
-from ..picture import Picture
 from ..steering.associations import Associations
 from ..steering.carry import cluster_motion
 from ..steering.detectlets import CAPACITY, Detectlets
@@ -53,7 +53,7 @@ class CatchUp:
                 self._step(frames[before].picture, frames[now], rows, shapes)
         return state
 
-    def _step(self, before: Picture, now: Kept, rows: np.ndarray, shapes: np.ndarray) -> None:
+    def _step(self, before: ImagePyramid, now: Kept, rows: np.ndarray, shapes: np.ndarray) -> None:
         store, associations, state = self._store, self._associations, self._state
         people = state.boxes[rows], state.velocities[rows]
         associations.forget(reseed(store, before, *people, _NO_TILES, 1.0))

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..frames.pyramid import ImagePyramid
 from ..geometry import shifted
-from ..kernel import kernel
-from ..picture import Picture
+from ..numerics.jit import kernel
 from ..steering.detectlets import CAPACITY
 from ..types import Pose, Sample, TrackState
 from .boxes import BoxFilter
@@ -37,7 +37,7 @@ class Hindsight:
         self.confirmed = np.zeros(CAPACITY, np.int64)
         """The tick of each row's last detection."""
 
-    def advance(self, index: int, time: float, picture: Picture) -> None:
+    def advance(self, index: int, time: float, picture: ImagePyramid) -> None:
         self.scale, self.size = picture.scale, np.array([picture.width, picture.height])
         self.tick += 1
         at = self.tick % DEPTH

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ..depth.ground_plane import GroundPlane
+from ..frames.pyramid import ImagePyramid
 from ..geometry import centres
-from ..picture import Picture
 from ..scene import Figure
-from ..segment.perspective import Perspective
 from ..settings import Settings
 from ..steering.carry import WEIGHT
 from ..steering.clusters import Clusters
@@ -67,18 +67,18 @@ class Identities:
         else:
             self.lives.flush()
             self.table.filter.rescale(stretch)
-        self._sighter.perspective, self._hindsight.oldest = Perspective(), self._hindsight.tick + 1
+        self._sighter.perspective, self._hindsight.oldest = GroundPlane(), self._hindsight.tick + 1
         self._verifier.forget()
         self._recent.forget()
         self.attention.restart()
 
-    def carry(self, picture: Picture, index: int, time: float, step: float) -> None:
+    def carry(self, picture: ImagePyramid, index: int, time: float, step: float) -> None:
         """Move every box into a new frame with its cluster."""
         table, clusters, store = self.table, self._clusters, self._clusters.store
         self._hindsight.advance(index, time, picture)
         self._recent.add(index, time, picture)
         if store.camera.motion > _STILL_CAMERA:
-            self._sighter.perspective = Perspective()
+            self._sighter.perspective = GroundPlane()
         detectlets = self.detectlets()
         claims, owners = clusters.associations.claims, clusters.cut.owners
         lost = store.lost, store.positions(1)
@@ -132,7 +132,7 @@ class Identities:
         self._detected[found] = True
 
     def conclude(
-        self, picture: Picture, time: float, step: float, nearness: np.ndarray
+        self, picture: ImagePyramid, time: float, step: float, nearness: np.ndarray
     ) -> list[tuple[int, int]]:
         """End the frame. Returns each id that merged, with the one that it became."""
         table, past, clusters = self.table, self._hindsight, self._clusters

@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 from itertools import dropwhile
 
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
 from .appearance import Thumbnail
 
 KEPT_SECONDS, KEPT_FRAMES = 6.0, 48
@@ -14,7 +14,7 @@ KEPT_SECONDS, KEPT_FRAMES = 6.0, 48
 class Kept:
     index: int
     time: float
-    picture: Picture
+    picture: ImagePyramid
 
 
 class RecentFrames:
@@ -22,7 +22,7 @@ class RecentFrames:
         self._kept: deque[Kept] = deque(maxlen=KEPT_FRAMES)
         self._colours = colours
 
-    def add(self, index: int, time: float, picture: Picture) -> None:
+    def add(self, index: int, time: float, picture: ImagePyramid) -> None:
         self._kept.append(Kept(index, time, picture.to_keep()))
         while self._kept[0].time < time - KEPT_SECONDS:
             self._kept.popleft()

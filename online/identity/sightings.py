@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..depth.ground_plane import GroundPlane
 from ..geometry import centres, covered, iou, sizes
-from ..segment.perspective import Perspective
 from ..steering.shapes import OBJECT, PERSON
 from ..types import Detections
 from .appearance import Thumbnail, describe
@@ -54,7 +54,7 @@ class Sighter:
     """Learns the detector's scores and the scene's perspective as it goes."""
 
     def __init__(self) -> None:
-        self.perspective = Perspective()
+        self.perspective = GroundPlane()
         self._calibration = Calibration()
 
     def sight(
@@ -95,7 +95,7 @@ def _prepare(
     odds: np.ndarray,
     whole: np.ndarray,
     thumbnail: Thumbnail | None,
-    perspective: Perspective,
+    perspective: GroundPlane,
 ) -> Sightings:
     people = labels == "person"
     kept = np.flatnonzero(odds > LEAST_ODDS)
@@ -122,7 +122,7 @@ def _prepare(
     return Sightings(boxes, labels, odds, noise, cut_off, shapes, looks)
 
 
-def _full_bodies(boxes: np.ndarray, cut_off: np.ndarray, perspective: Perspective) -> np.ndarray:
+def _full_bodies(boxes: np.ndarray, cut_off: np.ndarray, perspective: GroundPlane) -> np.ndarray:
     """Complete people's boxes past the edges that are cut off, and even out their strides."""
     boxes = boxes.copy()
     width, height = sizes(boxes).T
@@ -142,7 +142,7 @@ def detection_features(
     labels: np.ndarray,
     odds: np.ndarray,
     view: np.ndarray,
-    perspective: Perspective,
+    perspective: GroundPlane,
 ) -> Features:
     """What speaks for or against each box, apart from the tracks."""
     people = labels == "person"

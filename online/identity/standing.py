@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..frames.pyramid import ImagePyramid
 from ..geometry import covered, iou, sizes
-from ..picture import Picture
 from .depth import unhidden_shares
 from .hindsight import CARRIED, DETECTED, OCCLUDED, UNREPORTED
 from .odds import Features, log_odds, probability
@@ -34,7 +34,7 @@ CANDIDATE_TRIAL = 0.2
 
 
 def review(
-    table: TrackTable, picture: Picture, time: float, step: float, nearness: np.ndarray
+    table: TrackTable, picture: ImagePyramid, time: float, step: float, nearness: np.ndarray
 ) -> None:
     """Order the rows by depth and score them. `nearness` is each row's disparity, or NaN."""
     rows, state = table.rows, table.filter
@@ -71,7 +71,7 @@ def _at_own_depth(boxes: np.ndarray, nearness: np.ndarray) -> np.ndarray:
     return (apart | (iou(boxes, boxes) == 0) | np.eye(len(boxes), dtype=bool)).all(1)
 
 
-def _thresholds(table: TrackTable, crowded: np.ndarray, picture: Picture) -> np.ndarray:
+def _thresholds(table: TrackTable, crowded: np.ndarray, picture: ImagePyramid) -> np.ndarray:
     rows = table.rows
     start, keep = np.interp(crowded, (0, 1), START), np.interp(crowded, (1, 2), KEEP)
     # Whoever fills the picture matters most, and has few rivals to be mistaken for.
@@ -81,7 +81,7 @@ def _thresholds(table: TrackTable, crowded: np.ndarray, picture: Picture) -> np.
     return np.where(table.reported[rows], keep, start) + throng * np.minimum(crowded, 1)
 
 
-def report_features(table: TrackTable, picture: Picture, time: float) -> Features:
+def report_features(table: TrackTable, picture: ImagePyramid, time: float) -> Features:
     rows = table.rows
     boxes = table.filter.boxes[rows]
     unhidden, support, hits = table.unhidden[rows], table.support[rows], table.hits[rows]

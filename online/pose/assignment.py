@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from .model import Model
 from .moments import Clusters
 from .people import RING

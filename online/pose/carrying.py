@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from ..trajectories.flow import track_points
 from .limbs.appearance import SAMPLES
 from .limbs.search import Limb, fit_limb

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from .model import Model
 from .people import RING, SIGHTINGS
 from .skeleton import COUNT, GROUP, LIMBS, TRUNK, from_segment, length

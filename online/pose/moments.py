@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
 from ..scene import Scene
 from ..trajectories.store import DEPTH
 from .skeleton import as_pairs, as_points
@@ -33,7 +33,7 @@ class Clusters(NamedTuple):
 class Moment:
     tick: int
     time: float
-    picture: Picture
+    picture: ImagePyramid
     view: View
     clusters: Clusters
 
@@ -49,7 +49,7 @@ def moment_of(scene: Scene, tick: int) -> Moment:
     return Moment(tick, time, scene.picture.to_keep(), view_of(scene.picture), clusters)
 
 
-def view_of(picture: Picture) -> View:
+def view_of(picture: ImagePyramid) -> View:
     return View(picture.atlas, picture.layout, picture.half_chroma)
 
 

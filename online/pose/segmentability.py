@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import expit
 
+from ..numerics.spectral import Graph, eigenvectors
 from ..scene import Scene
-from ..spectral import Graph, eigenvectors
 from .skeleton import COUNT, HALF_WIDTHS, LIMBS, as_points, from_segments
 from .weights import PART_WEIGHTS
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from ..trajectories.affinity import affinity
 from .model import Model
 from .skeleton import COUNT, LONGEST, PARENT, length, squared

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from ..kernel import kernel
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
+from ..numerics.dtypes import f32, i32
+from ..numerics.jit import kernel
 from ..scene import Scene
-from .casts import f32, i32
 
 UNKNOWN = 255
 """The change of a pixel whose background has not been seen."""
@@ -28,7 +28,7 @@ _Y, _U, _V, _NOISE, _SEEN = range(5)
 class Background:
     """Works on one level of the pyramid. Call `compare` on every frame, and `learn` after it."""
 
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: ImagePyramid) -> None:
         self.level = int(max(picture.width, picture.height) > 480)
         self._plate = np.zeros((5, *picture.levels[self.level].shape), f32)
         blank = np.zeros(self._plate.shape[1:], np.uint8)

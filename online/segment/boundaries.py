@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
+from ..numerics.spectral import Graph, graph_from_edges
 from ..scene import Scene
-from ..spectral import Graph, graph_from_edges
 from ..trajectories.affinity import SIGMA, VELOCITY_SPAN, affinity
 from ..trajectories.store import DEPTH
 from .discontinuities import embed, fragment, merges

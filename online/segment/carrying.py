@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.dtypes import f32, i32, u32
+from ..numerics.jit import kernel
 from ..trajectories.store import DEPTH
-from .casts import f32, i32, u32
 from .regions import CELL
 
 _SAMPLES = 8

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import Delaunay
 
-from ..spectral import Graph, components, eigenvectors, rotate, subgraph
+from ..numerics.spectral import Graph, components, eigenvectors, rotate, subgraph
 
 SPECTRAL_THRESHOLD = 0.85
 """Eigenvectors with a smaller eigenvalue are left out."""

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.dtypes import f32, i32, u32
+from ..numerics.jit import kernel
 from ..types import Box
 from .background import UNKNOWN
-from .casts import f32, i32, u32
 from .regions import CELL
 
 COLOUR_BINS = 8 * 16 * 16

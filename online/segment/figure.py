@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
 from ..scene import Figure, Scene, Silhouette
 from ..types import Box
 from . import evidence as cues
@@ -31,7 +31,7 @@ GOOD_FIT = 0.7
 class Maps(NamedTuple):
     """What all the figures of a frame consult. Each map covers the frame, at its own size."""
 
-    pictures: Sequence[Picture]
+    pictures: Sequence[ImagePyramid]
     """The last few, ending with the present one."""
     change: np.ndarray
     taken: np.ndarray
@@ -80,7 +80,7 @@ class _View(NamedTuple):
         return carry(self.regions.labels, match.shifts, match.costs, values, fade)
 
     def bring_silhouette(
-        self, seen: Silhouette, last: _Match, pictures: Sequence[Picture]
+        self, seen: Silhouette, last: _Match, pictures: Sequence[ImagePyramid]
     ) -> np.ndarray:
         """Carry a silhouette, limb by limb, from the frame that it was computed on."""
         back, step = self.scene.trajectories.frames_since(seen.frame), self.patch.step
@@ -94,7 +94,7 @@ class _View(NamedTuple):
 
 
 class FigureSegmenter:
-    def __init__(self, figure: Figure, picture: Picture, samples: float) -> None:
+    def __init__(self, figure: Figure, picture: ImagePyramid, samples: float) -> None:
         self.patch = _lay_patch(figure.box, picture, samples, None)
         self.belief: np.ndarray = np.zeros((self.patch.height, self.patch.width), np.float32)
         """From -1 to 1 per sample of the patch; above 0 is on the figure."""
@@ -150,7 +150,7 @@ class FigureSegmenter:
         cues.add_appearance(evidence, view.image, change, self._counts, kept, WEIGHTS)
         return evidence
 
-    def _resample(self, picture: Picture, step: float) -> None:
+    def _resample(self, picture: ImagePyramid, step: float) -> None:
         """Put what is remembered of the last frame on a lattice of another step."""
         patch = Patch.over(self.patch.box, step)
         self.belief = patch.take(self.belief, self.patch)
@@ -178,7 +178,7 @@ def _signed(pixels: np.ndarray, patch: Patch, to_picture: np.ndarray) -> np.ndar
     return patch.draw(pixels, to_picture) * np.float32(2 / 255) - np.float32(1)
 
 
-def _lay_patch(box: Box, picture: Picture, samples: float, last_step: float | None) -> Patch:
+def _lay_patch(box: Box, picture: ImagePyramid, samples: float, last_step: float | None) -> Patch:
     """The step is kept while it is about right, since each change of it blurs the memory."""
     window = clip_box(box, picture, MARGIN * math.sqrt(area(box)) + 2)
     step = max(math.sqrt(area(window) / samples), FINEST_STEP)

@@ -6,7 +6,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
 from ..scene import Figure, Scene
 from ..types import Mask
 from .background import Background
@@ -48,7 +48,7 @@ class _Run:
     """What is remembered over consecutive frames."""
 
     def __init__(self, scene: Scene) -> None:
-        self.pictures: deque[Picture] = deque(maxlen=PICTURES_KEPT)
+        self.pictures: deque[ImagePyramid] = deque(maxlen=PICTURES_KEPT)
         self._segmenters: dict[int, FigureSegmenter] = {}
         self._reported: dict[int, float] = {}
         self._background = Background(scene.picture)

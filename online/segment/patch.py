@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..picture import LEVELS, Picture
+from ..frames.pyramid import LEVELS, ImagePyramid
 from ..types import Box
 from .regions import CELL
 
@@ -15,7 +15,7 @@ def area(box: Box) -> float:
     return max(box[2] - box[0], 0) * max(box[3] - box[1], 0)
 
 
-def clip_box(box: Box, picture: Picture, margin: float = 0) -> Box:
+def clip_box(box: Box, picture: ImagePyramid, margin: float = 0) -> Box:
     """The part of a box, grown by a margin, that lies in the picture."""
     right, bottom = min(box[2] + margin, picture.width), min(box[3] + margin, picture.height)
     return max(box[0] - margin, 0), max(box[1] - margin, 0), right, bottom
@@ -53,7 +53,7 @@ class Patch(NamedTuple):
         step = self.step
         return Patch(self.left + across * step, self.top + down * step, step, *self[3:])
 
-    def colours(self, picture: Picture) -> np.ndarray:
+    def colours(self, picture: ImagePyramid) -> np.ndarray:
         """(3, height, width) uint8: Y, U and V."""
         image = np.empty((3, self.height, self.width), np.uint8)
         level = min(max(int(math.log2(self.step) + 0.2), 0), LEVELS - 1)
@@ -64,7 +64,7 @@ class Patch(NamedTuple):
         return image
 
     def view(
-        self, values: np.ndarray, picture: Picture, out: np.ndarray | None = None
+        self, values: np.ndarray, picture: ImagePyramid, out: np.ndarray | None = None
     ) -> np.ndarray:
         """Resample a map that covers the whole picture at any size."""
         rows, columns = values.shape

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernel import kernel
-from .casts import f32, i32, u32
+from ..numerics.dtypes import f32, i32, u32
+from ..numerics.jit import kernel
 
 CELL = 4
 """Pixels between the centres that superpixels grow from."""

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
 from ..scene import Scene
 from ..trajectories.store import CAPACITY
 from .background import CHANGED, UNKNOWN, Background
@@ -32,7 +32,7 @@ _SMALLEST_FLOW_SIDE = 48
 class Saliency:
     """Maps are at a reduced size, `unit` working pixels to one of theirs."""
 
-    def __init__(self, picture: Picture) -> None:
+    def __init__(self, picture: ImagePyramid) -> None:
         self.background = Background(picture)
         self.unit = 1 << self.background.level
         self.strength: np.ndarray = np.zeros(
@@ -87,7 +87,7 @@ class Saliency:
         return slots[credit > 0]
 
     def _flow_contrast(
-        self, previous: Picture, current: Picture, change: np.ndarray
+        self, previous: ImagePyramid, current: ImagePyramid, change: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """This frame's contrast, less ground that was just uncovered, and the last strength."""
         level = self.background.level

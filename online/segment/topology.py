@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..spectral import Graph, components, graph_from_edges
+from ..numerics.spectral import Graph, components, graph_from_edges
 from ..steering.repulsion import steer
 from ..trajectories.store import CAPACITY
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..kernel import kernel
-from .casts import u32
+from ..numerics.dtypes import u32
+from ..numerics.jit import kernel
 from .regions import CELL, Regions
 
 BOUNDARY_SCALE = 0.1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from ..trajectories.store import DEPTH, Trajectories
 from .detectlets import CAPACITY
 from .shapes import likelihood

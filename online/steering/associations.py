@@ -7,7 +7,7 @@ the background, and by where on the figure they lie.
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from ..trajectories.store import CAPACITY, Trajectories
 from .detectlets import Detectlets
 from .shapes import likelihood

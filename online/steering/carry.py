@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 from ..trajectories.store import Trajectories
 from .associations import Associations
 from .detectlets import CAPACITY, Detectlets

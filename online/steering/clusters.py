@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
 from ..settings import Settings
 from ..trajectories.affinity import Affinities
 from ..trajectories.seeding import changed_tiles, reseed
@@ -32,7 +32,9 @@ class Clusters:
         self._settings = settings
         self._since_movers = self._since_seeding = 0.0
 
-    def extend(self, previous: Picture | None, picture: Picture, index: int, time: float) -> bool:
+    def extend(
+        self, previous: ImagePyramid | None, picture: ImagePyramid, index: int, time: float
+    ) -> bool:
         """Add a frame, and say whether most trajectories made it."""
         self.store.extend(previous, picture, index, time)
         self.busy = np.zeros((1, 1), bool)
@@ -40,7 +42,7 @@ class Clusters:
             self.busy = changed_tiles(previous, picture, self.store.camera.matrix) > BUSY
         return len(self.store.living()) > len(self.store.lost)
 
-    def steer(self, detectlets: Detectlets, picture: Picture) -> np.ndarray:
+    def steer(self, detectlets: Detectlets, picture: ImagePyramid) -> np.ndarray:
         """Cut the steered graph, and return how each detectlet's cluster moved."""
         store, method = self.store, self._settings.method
         inside, astray = self.associations.update(store, detectlets), moving(store, picture)
@@ -67,7 +69,7 @@ class Clusters:
         self.cut.forget(slots)
         self.store.owner[slots] = 0
 
-    def reseed(self, picture: Picture, detectlets: Detectlets, share: float) -> None:
+    def reseed(self, picture: ImagePyramid, detectlets: Detectlets, share: float) -> None:
         self._since_seeding += self.store.elapsed()
         urgent = len(self.store.lost) > len(self.store.living()) / 8 or not len(self.store.living())
         if self._since_seeding < SEEDING_INTERVAL and not urgent:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..numerics.spectral import Graph, graph_from_edges, subgraph
 from ..settings import Method
-from ..spectral import Graph, graph_from_edges, subgraph
 from ..trajectories.affinity import Affinities
 from ..trajectories.store import CAPACITY
 from .associations import Associations

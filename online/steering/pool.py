@@ -2,9 +2,17 @@
 
 import numpy as np
 
-from ..kernel import kernel
-from ..lanes import WIDTH
-from ..spectral import Graph, associations, components, eigenvectors, refine, rotate, subgraph
+from ..numerics.jit import kernel
+from ..numerics.simd import WIDTH
+from ..numerics.spectral import (
+    Graph,
+    associations,
+    components,
+    eigenvectors,
+    refine,
+    rotate,
+    subgraph,
+)
 from .detectlets import CAPACITY
 
 BACKGROUND = -1

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..kernel import kernel
-from ..spectral import Graph
+from ..numerics.jit import kernel
+from ..numerics.spectral import Graph
 
 
 @kernel

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..frames.pyramid import ImagePyramid
 from ..geometry import covered
-from ..picture import Picture
 from ..trajectories.affinity import Affinities
 from ..trajectories.store import Trajectories
 from .pool import group, partitions
 
 SLOWEST = 0.02
-"""Picture heights per second, against the background."""
+"""ImagePyramid heights per second, against the background."""
 SETTLED = 0.12
 """Seconds that a trajectory must have lasted for its affinities to mean something."""
 FEWEST_POINTS = 6
@@ -31,7 +31,7 @@ class Movers(NamedTuple):
 NO_MOVERS = Movers(np.empty((0, 4)), np.empty((0, 2)))
 
 
-def moving(store: Trajectories, picture: Picture) -> np.ndarray:
+def moving(store: Trajectories, picture: ImagePyramid) -> np.ndarray:
     """The slots whose last step the camera's motion does not explain."""
     slots, step = store.living(), store.elapsed()
     stray = store.stray[slots]

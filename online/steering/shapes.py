@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ..kernel import kernel
+from ..numerics.jit import kernel
 
 ROWS, COLUMNS = 24, 12
 

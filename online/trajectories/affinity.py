@@ -6,8 +6,8 @@ so that old blocks expire and nothing is computed again from history.
 
 import numpy as np
 
-from ..kernel import kernel
-from ..spectral import Graph, graph_from_edges
+from ..numerics.jit import kernel
+from ..numerics.spectral import Graph, graph_from_edges
 from .store import CAPACITY, DEPTH, Trajectories
 
 NEIGHBOURS = 8

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..kernel import kernel
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
+from ..numerics.jit import kernel
 
 _GRID = 12
 """Each cell of a coarse grid has one vote, so that dense points on a mover cannot outvote it."""
@@ -19,7 +19,7 @@ class CameraMotion:
         """Pixels by which the background strays from that, through parallax."""
 
     def fit(
-        self, start: np.ndarray, end: np.ndarray, usable: np.ndarray, picture: Picture
+        self, start: np.ndarray, end: np.ndarray, usable: np.ndarray, picture: ImagePyramid
     ) -> np.ndarray:
         """Fit to the `usable` steps, and return how far every step is from the fit."""
         a, b, x, y, self.noise = _fit_similarity(start, end, usable, picture.width, picture.height)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ..kernel import kernel
-from ..lanes import fill, load, store, total
-from ..picture import BORDER, LEVELS, Picture
+from ..frames.pyramid import BORDER, LEVELS, ImagePyramid
+from ..numerics.jit import kernel
+from ..numerics.simd import fill, load, store, total
 
 SIDE = 8
 _REACH = BORDER - SIDE // 2 - 2
@@ -24,7 +24,10 @@ f32 = np.float32
 
 
 def track_points(
-    previous: Picture, current: Picture, points: np.ndarray, guesses: np.ndarray | None = None
+    previous: ImagePyramid,
+    current: ImagePyramid,
+    points: np.ndarray,
+    guesses: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Follow (n, 2) points into the next picture, given their expected (n, 2) displacements.
 

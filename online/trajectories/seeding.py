@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from ..frames.pyramid import ImagePyramid
 from ..geometry import centres
-from ..kernel import kernel
-from ..picture import Picture
+from ..numerics.jit import kernel
 from .flow import SIDE, patch_corner, structure
 from .store import CAPACITY, Trajectories
 
@@ -21,7 +21,7 @@ _BACKGROUND_TURNS = 4
 _LEAST_TEXTURE = 2.0 * SIDE * SIDE
 
 
-def changed_tiles(previous: Picture, current: Picture, camera: np.ndarray) -> np.ndarray:
+def changed_tiles(previous: ImagePyramid, current: ImagePyramid, camera: np.ndarray) -> np.ndarray:
     """The share of each tile that changed by more than the camera's motion explains."""
     before, after = previous.levels[_CHANGE_LEVEL], current.levels[_CHANGE_LEVEL]
     matrix = camera / [1, 1, 1 << _CHANGE_LEVEL]
@@ -37,7 +37,7 @@ def changed_tiles(previous: Picture, current: Picture, camera: np.ndarray) -> np
 
 def reseed(
     trajectories: Trajectories,
-    picture: Picture,
+    picture: ImagePyramid,
     boxes: np.ndarray,
     velocities: np.ndarray,
     busy: np.ndarray,

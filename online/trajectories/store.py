@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
 from .camera import CameraMotion
 from .flow import track_points
 
@@ -66,7 +66,9 @@ class Trajectories:
         times = self.times[: min(self.tick + 1, DEPTH)]
         return int(np.count_nonzero(times >= self.times[self.tick % DEPTH] - seconds - 1e-6)) - 1
 
-    def extend(self, previous: Picture | None, current: Picture, index: int, time: float) -> None:
+    def extend(
+        self, previous: ImagePyramid | None, current: ImagePyramid, index: int, time: float
+    ) -> None:
         """Add a frame. With no previous picture, every trajectory ends."""
         self.tick += 1
         self.times[self.tick % DEPTH], self.indices[self.tick % DEPTH] = time, index

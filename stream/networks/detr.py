@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from safetensors.numpy import load_file
 
-from steertrack.online.images import shrink
+from steertrack.online.frames.images import shrink
 
 from . import detr_graph, int8
 from .base import Detector, corners

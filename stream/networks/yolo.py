@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from steertrack.online.images import shrink
+from steertrack.online.frames.images import shrink
 from steertrack.online.types import InputError
 
 from .base import MIN_SCORE, Detector, corners

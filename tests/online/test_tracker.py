@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from steertrack.online import Detections, Extras, InputError, Settings, Tracker
+from steertrack.online.frames.images import frame_from_image
 from steertrack.online.geometry import iou
-from steertrack.online.images import frame_from_image
 from steertrack.tools import synthetic
 from steertrack.tools.synthetic import Person, SyntheticScene
 from tests.online.playing import play, texture

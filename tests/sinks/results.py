@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from steertrack.online.images import frame_from_image
+from steertrack.online.frames.images import frame_from_image
 from steertrack.online.types import Mask, Pose, Result, Sample, Track, Tracklet
 from tests.clips import until
 

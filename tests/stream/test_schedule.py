@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steertrack.online.images import frame_from_image
+from steertrack.online.frames.images import frame_from_image
 from steertrack.online.types import DetectionRequest, Detections, Extras, PoseRequest
 from steertrack.stream.mot_files import DetectionFile
 from steertrack.stream.networks import Workers

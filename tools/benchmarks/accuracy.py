@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from steertrack.online import Detections, Frame, InputError, Settings
-from steertrack.online.images import frame_from_image
+from steertrack.online.frames.images import frame_from_image
 from steertrack.online.settings import Method
 from steertrack.stream import networks
 from steertrack.stream.mot_files import DetectionFile

@@ -11,8 +11,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import eigsh
 
-from steertrack.online import Frame, spectral
-from steertrack.online.picture import Picture
+from steertrack.online import Frame
+from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.numerics import spectral
 from steertrack.online.steering import cut
 from steertrack.online.steering.pool import WEAKEST_LINK
 from steertrack.online.trajectories.flow import track_points
@@ -44,10 +45,10 @@ def compare_flow(frames: Iterable[Frame]) -> tuple[Timing, Timing]:
     chance = np.random.default_rng(0)
     seconds = np.zeros(2)
     errors: tuple[list[np.ndarray], ...] = ([], [])
-    cases = [_known_motion(Picture(frame.luma).luma, chance) for frame in frames]
+    cases = [_known_motion(ImagePyramid(frame.luma).luma, chance) for frame in frames]
     for first, second, points, truth in cases:
         runs = (
-            _fastest(_our_flow, Picture(first), second, points),
+            _fastest(_our_flow, ImagePyramid(first), second, points),
             _fastest(_opencv_flow, first, second, points),
         )
         for side, (spent, (moved, passed)) in enumerate(runs):
@@ -83,8 +84,10 @@ def _known_motion(luma: np.ndarray, chance: np.random.Generator) -> tuple[np.nda
     return first, second, points, points @ matrix[:, :2].T + matrix[:, 2]
 
 
-def _our_flow(before: Picture, after: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
-    return track_points(before, Picture(after), points)
+def _our_flow(
+    before: ImagePyramid, after: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    return track_points(before, ImagePyramid(after), points)
 
 
 def _opencv_flow(

@@ -93,7 +93,7 @@ def proxy(seconds: Annotated[float, typer.Option(min=1, help="Per row.")] = 5) -
 def _busy_result() -> "Result":
     import numpy as np
 
-    from steertrack.online.images import frame_from_image
+    from steertrack.online.frames.images import frame_from_image
     from steertrack.online.types import Mask, Pose, Result, Track
 
     rng = np.random.default_rng(0)

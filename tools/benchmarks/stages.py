@@ -12,7 +12,7 @@ from typing import Any
 from unittest.mock import patch
 
 from steertrack.online import Extras, Settings
-from steertrack.online.picture import Picture
+from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.stream import networks
 from steertrack.stream.mot_files import DetectionFile
 
@@ -59,7 +59,7 @@ class StageClock:
         with ExitStack() as patches:
             for owner, stage in _stage_classes():
                 for name, method in list(vars(owner).items()):
-                    if inspect.isfunction(method) and (name[0] != "_" or owner is Picture):
+                    if inspect.isfunction(method) and (name[0] != "_" or owner is ImagePyramid):
                         patches.enter_context(patch.object(owner, name, self.timed(stage, method)))
             yield
 

@@ -10,7 +10,7 @@ import av
 import cv2
 import numpy as np
 
-from steertrack.online.images import frame_from_image
+from steertrack.online.frames.images import frame_from_image
 from steertrack.online.types import Frame
 
 from . import paint

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...kernel import kernel
-from ...picture import Picture
+from ...frames.pyramid import ImagePyramid
+from ...numerics.jit import kernel
 from ..moments import sample
 from ..skeleton import as_pairs, from_segments, squared
 
@@ -36,7 +36,11 @@ class Field(NamedTuple):
 
 
 def articulated_flow(
-    before: Picture, after: Picture, old: np.ndarray, new: np.ndarray, half_widths: np.ndarray
+    before: ImagePyramid,
+    after: ImagePyramid,
+    old: np.ndarray,
+    new: np.ndarray,
+    half_widths: np.ndarray,
 ) -> Field:
     """The flow round a limb whose three joints went from `old` to `new`."""
     corners = as_pairs(old)

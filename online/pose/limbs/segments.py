@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...numerics.spectral import Graph, associations, graph_from_edges
 from ...segment.regions import Regions
-from ...spectral import Graph, associations, graph_from_edges
 from ...steering.repulsion import steer
 from ..segmentability import embedding_affinities
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 from scipy.optimize import minimize
 
-from steertrack.online.picture import Picture
+from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.numerics.spectral import graph_from_edges
 from steertrack.online.pose.limbs import dense
 from steertrack.online.pose.limbs.appearance import (
     SAMPLES,
@@ -20,7 +21,6 @@ from steertrack.online.pose.model import Model
 from steertrack.online.pose.moments import view_of
 from steertrack.online.pose.segmentability import embedding_affinities, segmentability
 from steertrack.online.pose.skeleton import HALF_WIDTHS, as_points, torso_height
-from steertrack.online.spectral import graph_from_edges
 from steertrack.tools import synthetic
 
 places = st.builds(complex, st.floats(-50, 700), st.floats(-50, 400))
@@ -31,7 +31,7 @@ def arm(degrees, index):
     scene = synthetic.fast_forearm(degrees)
     frame, joints = scene.frame(index), as_points(scene.truth(index).joints[0, :, :2])
     return (
-        Picture(frame.luma, frame.chroma),
+        ImagePyramid(frame.luma, frame.chroma),
         joints[[5, 7, 9]].astype(complex),
         torso_height(joints),
     )

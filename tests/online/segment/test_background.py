@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from steertrack.online.picture import Picture
+from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.segment.background import CHANGED, UNKNOWN, Background
 
 WORLD = cv2.GaussianBlur(
@@ -22,14 +22,14 @@ def view(left=0, thing=False, gain=1.0):
 
 def show(background, luma, pan=0, protected=None):
     camera = SimpleNamespace(matrix=np.array([[1.0, 0, -pan], [0, 1, 0]]), motion=abs(pan))
-    scene = SimpleNamespace(picture=Picture(luma), trajectories=SimpleNamespace(camera=camera))
+    scene = SimpleNamespace(picture=ImagePyramid(luma), trajectories=SimpleNamespace(camera=camera))
     change = background.compare(scene)
     background.learn(np.zeros_like(luma) if protected is None else protected, 0.1)
     return change
 
 
 def learned(luma):
-    background = Background(Picture(luma))
+    background = Background(ImagePyramid(luma))
     assert (show(background, luma) == UNKNOWN).all()
     for _ in range(12):
         show(background, luma)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steertrack.online.picture import Picture
+from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.segment.carrying import carry, match_superpixels, trajectory_hints
 from steertrack.online.segment.patch import Patch
 from steertrack.online.segment.regions import find_regions
@@ -76,7 +76,7 @@ def test_a_patch_samples_where_it_says(step):
     half = (ramp[::2, ::2] + 1,) * 2
     patch = Patch.over((50, 30, 130, 90), step)
     centres = patch.left + (np.arange(patch.width) + 0.5) * step - 0.5
-    luma, blue, _ = patch.colours(Picture(ramp, half))[:, 3]
+    luma, blue, _ = patch.colours(ImagePyramid(ramp, half))[:, 3]
     drawn = patch.draw(ramp, np.array([[240.0, 0, 0], [0, 120, 0]]))[3]
     for found in (luma, blue - 0.5, drawn):
         assert found == pytest.approx(centres, abs=0.6)

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from steertrack.online.numerics.spectral import graph_from_edges
 from steertrack.online.segment.discontinuities import (
     delaunay_edges,
     embed,
@@ -13,7 +14,6 @@ from steertrack.online.segment.discontinuities import (
 )
 from steertrack.online.segment.separation import clean_fragments
 from steertrack.online.segment.topology import BLOCKS, Topology
-from steertrack.online.spectral import graph_from_edges
 
 
 def two_strips():

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online import Extras, Tracker
+from steertrack.online.frames.images import frame_from_image
+from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.geometry import iou
-from steertrack.online.images import frame_from_image
-from steertrack.online.picture import Picture
 from steertrack.online.scene import Figure, Scene, Silhouette
 from steertrack.online.segment.masks import Masker
 from steertrack.online.trajectories.affinity import Affinities
@@ -73,7 +73,7 @@ def scenes(images, figures):
     store, previous = Trajectories(), None
     for index, (image, present) in enumerate(zip(images, figures, strict=True), 1):
         frame = frame_from_image(image, index, index / 25)
-        picture = Picture(frame.luma, frame.chroma)
+        picture = ImagePyramid(frame.luma, frame.chroma)
         store.extend(previous, picture, index, frame.time)
         yield Scene(frame, picture, previous, store, Affinities(store, 1), present)
         previous = picture

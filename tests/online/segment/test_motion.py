@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from steertrack.online import Extras, Settings, Tracker
+from steertrack.online.frames.images import frame_from_image
 from steertrack.online.geometry import iou
-from steertrack.online.images import frame_from_image
 from steertrack.tools import synthetic
 from steertrack.tools.benchmarks import clustering
 from steertrack.tools.synthetic import Person, SyntheticScene

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
-from steertrack.online.picture import Picture
+from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.trajectories.flow import patch_corner, structure, track_points
 from tests.online.playing import moved, texture
 
@@ -33,7 +33,7 @@ def exact_step(source, target, x, y, start):
 def test_points_land_where_the_exact_solver_puts_them():
     before = texture(1)
     after = moved(before, 1.4, -0.7)
-    found, passed = track_points(Picture(before), Picture(after), POINTS)
+    found, passed = track_points(ImagePyramid(before), ImagePyramid(after), POINTS)
     assert passed.all()
     for point, end in zip(POINTS, found, strict=True):
         forward = exact_step(before, after, *point, (1, -1))
@@ -42,7 +42,7 @@ def test_points_land_where_the_exact_solver_puts_them():
 
 
 def test_the_structure_tensor_is_the_sum_over_the_patch():
-    picture = Picture(texture(2))
+    picture = ImagePyramid(texture(2))
     corner = patch_corner(picture.layout[0, 0], picture.atlas.shape[1], 50, 40)
     gx, gy = (g[tuple(patch(50, 40))] for g in sobel(picture.luma))
     sums = structure(picture.atlas, corner, np.empty(192, np.float32))
@@ -53,7 +53,9 @@ def test_the_structure_tensor_is_the_sum_over_the_patch():
 def test_known_motion_is_recovered(x, y, seed, guess):
     before = texture(seed)
     guesses = np.tile([x + 0.5, y - 0.5], (len(POINTS), 1)) if guess else None
-    found, passed = track_points(Picture(before), Picture(moved(before, x, y)), POINTS, guesses)
+    found, passed = track_points(
+        ImagePyramid(before), ImagePyramid(moved(before, x, y)), POINTS, guesses
+    )
     errors = np.linalg.norm(found - POINTS - (x, y), axis=1)[passed]
     assert passed.mean() > 0.9
     assert np.median(errors) < 0.08
@@ -63,7 +65,7 @@ def test_covered_points_fail_the_check():
     before = texture(3)
     after = moved(before, 1, 0)
     after[:, :80] = texture(4)[:, :80]
-    _, passed = track_points(Picture(before), Picture(after), POINTS)
+    _, passed = track_points(ImagePyramid(before), ImagePyramid(after), POINTS)
     assert passed[POINTS[:, 0] < 70].mean() < 0.25
     assert passed[POINTS[:, 0] > 100].mean() > 0.9
 
@@ -76,13 +78,13 @@ def test_covered_points_fail_the_check():
 def test_no_point_passes_outside_the_picture(height, width, rows):
     noise = np.random.default_rng(0).integers(0, 256, (2, height, width), np.uint8)
     points, guesses = np.hsplit(np.array(rows, np.float32), 2)
-    found, passed = track_points(Picture(noise[0]), Picture(noise[1]), points, guesses)
+    found, passed = track_points(ImagePyramid(noise[0]), ImagePyramid(noise[1]), points, guesses)
     assert ((found[passed] >= 0) & (found[passed] <= (width - 1, height - 1))).all()
 
 
 def test_the_pyramid_is_that_of_the_working_picture():
     source = cv2.resize(texture(5), (1920, 1080))
-    picture = Picture(source)
+    picture = ImagePyramid(source)
     assert (picture.scale, picture.luma.shape) == (0.5, (540, 960))
     assert np.array_equal(
         picture.levels[2], cv2.pyrDown(cv2.pyrDown(cv2.resize(source, (960, 540))))

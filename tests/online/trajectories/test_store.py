@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from steertrack.online.picture import Picture
+from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.trajectories import affinity
 from steertrack.online.trajectories.affinity import Affinities
 from steertrack.online.trajectories.camera import CameraMotion
@@ -15,7 +15,7 @@ NOBODY = np.empty((0, 4)), np.empty((0, 2)), np.zeros((1, 1), bool)
 def test_the_ring_wraps_and_keeps_each_trajectory_in_order():
     ground, store, previous = texture(1), Trajectories(), None
     for n in range(DEPTH + 20):
-        picture = Picture(moved(ground, 0.25 * n, 0))
+        picture = ImagePyramid(moved(ground, 0.25 * n, 0))
         store.extend(previous, picture, n + 1, n / 25)
         reseed(store, picture, *NOBODY, 1.0)
         previous = picture
@@ -30,14 +30,14 @@ def test_the_ring_wraps_and_keeps_each_trajectory_in_order():
 
 def test_seeding_stops_at_the_capacity():
     store, count = Trajectories(), CAPACITY + 10
-    store.extend(None, Picture(texture(1)), 1, 0)
+    store.extend(None, ImagePyramid(texture(1)), 1, 0)
     assert len(store.seed(np.ones((count, 2)), np.ones((count, 2)), np.ones(count))) == CAPACITY
 
 
 def test_points_are_dense_on_people_absent_on_blank_walls_and_thinned_afterwards():
     image = texture(2, 360, 640)
     image[:, 500:] = 90
-    store, picture, box = Trajectories(), Picture(image), np.array([[100.0, 100, 150, 230]])
+    store, picture, box = Trajectories(), ImagePyramid(image), np.array([[100.0, 100, 150, 230]])
 
     def count(x1, y1, x2, y2):
         points = store.positions()[store.living()]
@@ -58,7 +58,7 @@ def test_the_camera_fit_ignores_a_third_of_the_points_moving_otherwise():
     end = (start @ matrix[:, :2].T + matrix[:, 2]).astype(np.float32)
     end[::3] += 6
     camera = CameraMotion()
-    stray = camera.fit(start, end, np.ones(250, bool), Picture(texture(0)))
+    stray = camera.fit(start, end, np.ones(250, bool), ImagePyramid(texture(0)))
     assert np.abs(camera.flow(start) + start - end)[1::3].max() < 0.02
     assert stray[::3] == pytest.approx(6 * 2**0.5, abs=0.05)
 
@@ -67,7 +67,9 @@ def test_change_is_what_the_camera_does_not_explain():
     before = texture(3, 128, 192)
     after = moved(before, 4, 0)
     after[64:96, 96:128] = 255
-    tiles = changed_tiles(Picture(before), Picture(after), np.array([[1.0, 0, 4], [0, 1, 0]]))
+    tiles = changed_tiles(
+        ImagePyramid(before), ImagePyramid(after), np.array([[1.0, 0, 4], [0, 1, 0]])
+    )
     assert np.argwhere(tiles > 0.4).tolist() == [[2, 3]]
 
 
@@ -79,7 +81,7 @@ def test_incremental_affinities_equal_those_from_the_whole_history():
     paths = (60 + 3 * np.arange(count)[:, None] + steps.cumsum(0)).astype(np.float32)
     store = Trajectories()
     affinities = Affinities(store, window)
-    store.extend(None, Picture(texture(0)), 1, 0)
+    store.extend(None, ImagePyramid(texture(0)), 1, 0)
     slots = store.seed(paths[0], np.zeros((count, 2)), np.full(count, unit))
     for tick in range(1, len(paths)):
         store.tick, store.times[tick] = tick, tick / fps

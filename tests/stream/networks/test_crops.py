@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steertrack.online.images import shrink
+from steertrack.online.frames.images import shrink
 from steertrack.online.types import PoseRequest
 from steertrack.stream.networks.crops import grid_for, warp_square
 

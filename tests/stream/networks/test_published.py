@@ -11,7 +11,7 @@ import pytest
 from motrics import iou_matrix
 
 from steertrack.online import InputError
-from steertrack.online.images import frame_from_image
+from steertrack.online.frames.images import frame_from_image
 from steertrack.online.types import PoseRequest
 from steertrack.stream.mot_files import DetectionFile
 from steertrack.stream.networks import cache_directory, load_detector, load_pose_network
@@ -166,7 +166,7 @@ def refuse(event, arguments):
 
 sys.addaudithook(refuse)
 import numpy as np
-from steertrack.online.images import frame_from_image
+from steertrack.online.frames.images import frame_from_image
 from steertrack.stream.networks import load_detector, load_pose_network
 
 assert "openvino" not in sys.modules

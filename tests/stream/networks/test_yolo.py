@@ -6,7 +6,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from steertrack.online import InputError
-from steertrack.online.images import frame_from_image
+from steertrack.online.frames.images import frame_from_image
 from steertrack.stream.networks import load_detector
 
 SIDE = 128

@@ -5,12 +5,12 @@ from collections import OrderedDict
 import cv2
 import numpy as np
 
-from ..kernel import kernel
-from ..picture import Picture
+from ..frames.pyramid import ImagePyramid
+from ..numerics.jit import kernel
 from ..scene import Figure, Scene
 from ..settings import Settings
 from ..types import InputError
-from .perspective import PLAUSIBLE, UPRIGHT, body_heights
+from .ground_plane import PLAUSIBLE, UPRIGHT, body_heights
 
 MEAN_HEIGHT = 1.7
 """Metres."""
@@ -53,7 +53,10 @@ class Stereo:
                 f"the stereo views differ in size: {left[1]}x{left[0]} and {right[1]}x{right[0]}"
             )
         self._scene = scene
-        self._views = _gradients(scene.picture.luma), _gradients(Picture(scene.frame.right).luma)
+        self._views = (
+            _gradients(scene.picture.luma),
+            _gradients(ImagePyramid(scene.frame.right).luma),
+        )
         slots = store.living()
         before = np.where(store.age[slots] > 1, disparities[slots], np.float32(np.nan))
         disparities[slots] = match_rows(*self._views, store.positions().take(slots, 0), before)

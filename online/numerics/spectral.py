@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .kernel import kernel
-from .lanes import WIDTH, fill, load, store
+from .jit import kernel
+from .simd import WIDTH, fill, load, store
 
 _MOST_DEGREE = 10
 _MOST_GROWTH = 4000.0

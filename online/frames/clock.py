@@ -1,6 +1,6 @@
 """A clock for motion. Frames that are stamped on arrival come in bursts that were never shot."""
 
-from .types import Frame
+from ..types import Frame
 
 BURST = 0.2
 """The share of the usual period under which a step is not believed."""

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ..types import MAX_DETECTIONS, MAX_FRAME_SIDE, Detections, Frame, InputError
 from .images import frame_from_image
-from .types import MAX_DETECTIONS, MAX_FRAME_SIDE, Detections, Frame, InputError
 
 
 def as_frame(frame: Frame | np.ndarray, time: float | None, last: Frame | None) -> Frame:

@@ -33,7 +33,7 @@ def body_heights(boxes: np.ndarray) -> np.ndarray:
     return np.maximum(y2 - y1, np.outer(BODY_WIDTHS, x2 - x1))
 
 
-class Perspective:
+class GroundPlane:
     """Learns from confident detections, and says which boxes no person could fill."""
 
     def __init__(self) -> None:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
-from steertrack.online import spectral
+from steertrack.online.numerics import spectral
 from steertrack.online.steering.repulsion import steer
 
 

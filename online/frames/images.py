@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from .types import Frame, InputError
+from ..types import Frame, InputError
 
 
 def frame_from_image(

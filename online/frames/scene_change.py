@@ -5,7 +5,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from .picture import Picture
+from .pyramid import ImagePyramid
 
 _SKETCH = (48, 32)
 _BLANK = 3.0
@@ -21,7 +21,7 @@ class Continuity:
         self._last_shown: np.ndarray | None = None
         self._was_blank = self._was_grey = False
 
-    def compare(self, picture: Picture, followed: bool) -> Literal["same", "relit", "new"]:
+    def compare(self, picture: ImagePyramid, followed: bool) -> Literal["same", "relit", "new"]:
         """`followed` says that most trajectories made it into this picture."""
         coarse = picture.levels[-1]
         brightness, contrast = (value[0, 0] for value in cv2.meanStdDev(coarse))

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online import InputError, Settings, Tracker
+from steertrack.online.depth.stereo import Stereo, match_rows
 from steertrack.online.geometry import iou
-from steertrack.online.segment.stereo import Stereo, match_rows
 from steertrack.tools import synthetic
 from steertrack.tools.benchmarks import clustering
 

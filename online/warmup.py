@@ -1,10 +1,12 @@
 """A few made-up frames that reach every kernel, so that no real frame waits for the compiler."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-from .images import frame_from_image
+from .frames.images import frame_from_image
 from .settings import Settings
-from .tracker import Tracker
 from .types import Detections, Extras, PoseObservation, PoseRequest
 
 _JOINTS = np.array(
@@ -15,11 +17,11 @@ _JOINTS = np.array(
 )  # fmt: skip
 
 
-def rehearse() -> None:
+def warm_up(new_tracker: Callable[[Settings], Any]) -> None:
     noise = np.random.default_rng(0).integers(0, 256, (2, 40, 60), np.uint8)
     ground, cloth = noise.repeat(3, 1).repeat(3, 2)
     for motion_only in (False, True):
-        tracker = Tracker(Settings(motion_only=motion_only))
+        tracker = new_tracker(Settings(motion_only=motion_only))
         crops: list[PoseRequest] = []
         for n in range(9):
             image, x = ground.copy(), 30 + 3 * n

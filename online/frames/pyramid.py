@@ -14,7 +14,7 @@ BORDER = 12
 """Pixels of padding round each level, so that kernels read patches without testing each pixel."""
 
 
-class Picture:
+class ImagePyramid:
     """The luma pyramid, all levels in one padded array, and the chroma planes as they came."""
 
     def __init__(self, luma: np.ndarray, chroma: tuple[np.ndarray, np.ndarray] | None = None):
@@ -56,7 +56,7 @@ class Picture:
             cv2.resize(plane, out.shape[::-1], dst=out)
         return chroma
 
-    def to_keep(self) -> "Picture":
+    def to_keep(self) -> "ImagePyramid":
         """A copy that lets go of the decoder's whole frame, by way of its smaller chroma."""
         u, v = self.half_chroma
         kept = copy(self)

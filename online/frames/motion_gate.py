@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from .scene import Scene
-from .types import Frame
+from ..scene import Scene
+from ..types import Frame
 
 CALM_AFTER = 0.3
 """Under a second, so that a clock in the picture does not keep the tracker awake."""

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steertrack.online.segment.perspective import MAX_PLACES, Perspective
+from steertrack.online.depth.ground_plane import MAX_PLACES, GroundPlane
 
 
 def usual(foot):
@@ -21,7 +21,7 @@ def street(count, seed=0):
 
 
 def taught(*batches):
-    perspective = Perspective()
+    perspective = GroundPlane()
     for boxes in batches:
         perspective.learn(np.array(boxes))
     return perspective

@@ -1,0 +1,1 @@
+"""Frames on their way in: checks, pyramids, clocks and the recent past."""

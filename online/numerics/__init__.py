@@ -1,0 +1,1 @@
+"""Compilation, SIMD and the spectral solver."""
