@@ -14,8 +14,8 @@ from steertrack.online.steering.pool import BACKGROUND, favourites_of, partition
 from steertrack.online.steering.repulsion import steer
 from steertrack.online.trajectories.store import Trajectories, scatter
 from steertrack.tools import synthetic
+from tests.online.numerics.test_spectral import groups, planted, sparse
 from tests.online.playing import play
-from tests.online.test_spectral import groups, planted, sparse
 
 
 def test_people_in_step_are_one_cluster_without_steering_and_two_with_it():
