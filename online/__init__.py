@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .settings import Settings
+from .settings import IgnoredRegion, Settings
 from .types import Detections, Extras, Frame, InputError, Result, Track, Tracklet
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ __all__ = [
     "Detections",
     "Extras",
     "Frame",
+    "IgnoredRegion",
     "InputError",
     "Result",
     "Settings",

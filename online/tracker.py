@@ -11,13 +11,14 @@ from .frames.inputs import as_frame, check_detections
 from .frames.motion_gate import Dozing
 from .frames.pyramid import ImagePyramid
 from .frames.scene_change import Continuity
+from .identity.depth import feet_visibility
 from .identity.identities import Identities
 from .pose.tracking import PoseTracker
 from .scene import Scene
 from .segment.boundaries import occlusion_boundaries
 from .segment.masks import Masker
 from .segment.motion import MovingObjects
-from .settings import Settings
+from .settings import IgnoredRegion, Polygon, Settings
 from .steering.clusters import Clusters
 from .steering.detectlets import CAPACITY
 from .types import (
@@ -43,13 +44,15 @@ TRAIL_SECONDS = 1.0
 class Tracker:
     """Follows the people in one camera's frames. It does no I/O and shares nothing."""
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    def __init__(self, settings: Settings | None = None, *, first_id: int = 1) -> None:
+        """`first_id` lets a tracker go on from another's `next_id`."""
         self.settings = settings = settings or Settings()
         self.point_share = 1.0
         """From 0.25 to 1. Fewer trajectories cost less and carry boxes less surely."""
         self._clusters = Clusters(settings)
         self._poses = PoseTracker(settings)
         self._identities = Identities(settings, self._clusters, self._poses.settled)
+        self._identities.table.next_id = first_id
         self._stereo = Stereo(settings)
         self._moving = MovingObjects(settings) if settings.motion_only else None
         self._masker = Masker()
@@ -96,7 +99,9 @@ class Tracker:
 
         self.scene = scene = replace(scene, figures=identities.figures(frame.time, step))
         identities.posing |= bool(poses)
-        tracks = self._tracks(scene, self._poses.update(scene, poses) if identities.posing else {})
+        unsettled = identities.oldest_unsettled()
+        posed = self._poses.update(scene, poses, unsettled) if identities.posing else {}
+        tracks = self._tracks(scene, posed)
         self._clusters.reseed(scene.picture, identities.detectlets(), self.point_share)
         news = identities.lives.news()
         result = Result(frame, tracks, news.tracklets, news.changes)
@@ -122,6 +127,15 @@ class Tracker:
             self._identities.posing = True
             self._poses.update(self.scene, ())
         return self._poses.requests(self.scene, limit)
+
+    @property
+    def next_id(self) -> int:
+        """An id above all that this tracker has used."""
+        return self._identities.table.next_id
+
+    def ignore(self, regions: Sequence[IgnoredRegion | Polygon]) -> None:
+        """Replace the ignored regions from the next frame on. No track ends."""
+        self._identities.ignored.replace(regions)
 
     def finish(self) -> Ending:
         """End every track, and return what was still in the window."""
@@ -157,14 +171,20 @@ class Tracker:
     def _tracks(self, scene: Scene, poses: dict[int, Pose]) -> list[Track]:
         table, scale = self._identities.table, scene.picture.scale
         tracks: list[Track] = []
-        for figure, score in zip(scene.figures, table.score[table.rows].tolist(), strict=True):
+        feet = feet_visibility(
+            table.filter.boxes[table.rows], table.reported[table.rows], scene.picture.height
+        )
+        scores, looks = table.score[table.rows].tolist(), table.looks[table.rows]
+        for figure, score, foot, look in zip(
+            scene.figures, scores, feet.tolist(), looks, strict=True
+        ):
             if figure.reported:
                 (x1, y1, x2, y2), (u, v) = figure.box, figure.velocity
                 track = Track(
                     figure.id, figure.label, score, figure.state,
                     (x1 / scale, y1 / scale, x2 / scale, y2 / scale), (u / scale, v / scale),
                     figure.visibility, len(tracks), self._stereo.depth(figure),
-                    poses.get(figure.id),
+                    poses.get(figure.id), feet_visible=foot, appearance=look,
                 )  # fmt: skip
                 tracks.append(track)
         return tracks

@@ -82,6 +82,10 @@ class Detections:
     """The tile that was looked at; None means the whole frame."""
     typical_score: float | None = None
     """What this detector gives a plainly visible person. None has the tracker estimate it."""
+    crops: np.ndarray | None = None
+    """(m, 4): for a mosaic, the boxes of the frame that were looked at, in place of `region`."""
+    crop_index: np.ndarray | None = None
+    """(n,): the crop in which each box was found."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,6 +144,14 @@ class Track:
     depth: float | None = None
     """Metres, from a calibrated stereo pair."""
     pose: Pose | None = None
+    position: tuple[float, float] | None = None
+    """Metres on the floor, where the camera's ground is known."""
+    speed: float | None = None
+    """Metres per second."""
+    feet_visible: float = 1.0
+    """From 0 to 1: how much of the box's lower edge the frame shows and nobody nearer covers."""
+    appearance: np.ndarray | None = field(default=None, repr=False)
+    """Colour histograms, for matching across cameras. They are never published."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -149,6 +161,8 @@ class Sample:
     box: Box
     state: TrackState
     pose: Pose | None = None
+    position: tuple[float, float] | None = None
+    speed: float | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -248,3 +262,5 @@ class Health:
     detections: int = 0
     poses: int = 0
     tracks: int = 0
+    detector: str | None = None
+    """The detector's name; None where none runs."""

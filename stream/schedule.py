@@ -26,6 +26,7 @@ from steertrack.online.types import (
 
 from .mot_files import DetectionFile
 from .networks import Detector, PoseNetwork, Workers
+from .networks.workers import Kind
 from .overload import LADDER, Allowance
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class Plan:
 
 
 class _Job(NamedTuple):
+    kind: Kind
     time: float
     future: Future[Any]
 
@@ -71,6 +73,8 @@ class Schedule:
         self.detector_runs = self.pose_runs = 0
         self.starved: frozenset[str] = frozenset()
         """Which of `poses` and `detections` the workers are too busy to deliver in time."""
+        self.failures: dict[Kind, Exception] = {}
+        """The error of each network whose latest run failed."""
         self.awaited = 0.0
         """Seconds for which a live detection has been outstanding."""
         self._plan, self._live, self._on_failure = plan, live, on_failure
@@ -137,11 +141,11 @@ class Schedule:
             for crop in tracker.pose_requests(limit) if limit != 0 else ():
                 self._pose_credit -= 1
                 future = plan.workers.submit(self, "pose", plan.pose.observe, frame, crop)
-                self._poses.append(_Job(frame.time, future))
+                self._poses.append(_Job("pose", frame.time, future))
         if plan.detector and (wanted := self._detection_wanted(frame, tracker, allowance)):
             self._served_slot, self._last_detection = self._slot, frame.time
             run = plan.workers.submit(self, "detect", self._detect, frame, wanted.region)
-            self._detections.append(_Job(frame.time, run))
+            self._detections.append(_Job("detect", frame.time, run))
 
     def _detect(self, frame: Frame, region: Box | None) -> Detections:
         """A live run that has had to queue behind other cameras looks at the newest frame."""
@@ -190,7 +194,7 @@ class Schedule:
     def _landed(self, jobs: deque[_Job], frame: Frame, delay: float, most: int) -> list[Any]:
         results: list[Any] = []
         while jobs and len(results) < most:
-            started, future = jobs[0]
+            kind, started, future = jobs[0]
             if not self._live:
                 if frame.time + TIME_SLACK < started + delay:
                     break
@@ -201,8 +205,10 @@ class Schedule:
             jobs.popleft()
             try:
                 results.append(future.result())
+                self.failures.pop(kind, None)
             except Exception as error:
                 if self._on_failure is None:
                     raise
+                self.failures[kind] = error
                 self._on_failure(error)
         return results

@@ -1,13 +1,18 @@
 """When and where the detector is worth running, if the tracker is left to choose."""
 
+import cv2
 import numpy as np
 
 from ..frames.pyramid import ImagePyramid
 from ..geometry import centres, covered, sizes
+from ..steering.clusters import BUSY
+from ..trajectories.seeding import changed_tiles
 from .table import TrackTable
 
-IDLE_INTERVAL, RESTLESS_INTERVAL = 60.0, 4.0
-"""Seconds between looks at an empty scene: while it is still, and while it changes."""
+IDLE_INTERVAL, RESTLESS_INTERVAL = 60.0, 1.8
+"""Seconds between looks at an empty scene: while it is as last seen, and once it differs."""
+RELIT = 0.03
+"""The relative change of brightness that may have brought someone into view."""
 CALM_INTERVAL = 0.8
 """The most seconds between looks at the whole frame while someone is in it."""
 SHORTEST_INTERVAL = 0.19
@@ -40,21 +45,21 @@ class Attention:
         """Unexplained motion that the detector has not seen, as fractions of the picture."""
         self._boredom = np.zeros((_GRID, _GRID))
         """How often motion in each place has lately called for a look: branches, traffic, rain."""
-        self._changed = False
+        self._last_seen: ImagePyramid | None = None
+        """The picture that the detector last saw whole."""
         self._time = 0.0
 
-    def notice(self, movers: np.ndarray, changed: bool, picture: ImagePyramid, time: float) -> None:
-        """Take in the boxes of unexplained motion, and whether any of the picture changed."""
+    def notice(self, movers: np.ndarray, picture: ImagePyramid, time: float) -> None:
+        """Take in the boxes of unexplained motion."""
         if len(movers):
             self._stirring = movers / np.tile([picture.width, picture.height], 2)
-        self._changed |= changed
         self._credit = min(self._credit + self._rate * (time - self._time), BURST)
         self._boredom *= np.exp((self._time - time) / _BOREDOM_TIME)
         self._time = time
 
     def restart(self) -> None:
         """Look at once: the scene is new."""
-        self._asked_whole = -np.inf
+        self._asked_whole, self._last_seen = -np.inf, None
 
     def next_view(self, table: TrackTable, picture: ImagePyramid) -> np.ndarray | None:
         """The box to look at now, as fractions of the picture, or None."""
@@ -70,8 +75,9 @@ class Attention:
         doubt = (table.filter.uncertainty(rows) / LOST) ** 2 + (table.hits[rows] < 1.5) * 0.5
         doubt *= table.unhidden[rows] * np.minimum(2 * table.score[rows], 1)
         waited = time - self._asked_whole
-        idle = RESTLESS_INTERVAL if self._changed or len(novelty) else IDLE_INTERVAL
-        patience = CALM_INTERVAL if len(rows) else idle
+        patience = CALM_INTERVAL if len(rows) else IDLE_INTERVAL
+        if RESTLESS_INTERVAL <= waited < patience and (len(novelty) or self._differs(picture)):
+            patience = RESTLESS_INTERVAL
         urgency = 4 * novelty.max(initial=0) + np.sqrt((doubt**2).sum())
 
         view = None
@@ -83,11 +89,20 @@ class Attention:
                 view = np.array([0.0, 0, 1, 1])
         if view is not None:
             if sizes(view).min() == 1:
-                self._asked_whole, self._changed = time, False
+                self._asked_whole, self._last_seen = time, picture.to_keep()
             self._asked, self._credit = time, max(self._credit - 1, 0)
             self._boredom[cells] += 0.5
             self._stirring = self._stirring[:0]
         return view
+
+    def _differs(self, picture: ImagePyramid) -> bool:
+        """Successive frames would not show a dawn, or someone who edges in."""
+        seen = self._last_seen
+        if seen is None:
+            return True
+        then, now = (cv2.mean(each.levels[-1])[0] for each in (seen, picture))
+        relit = abs(now - then) > RELIT * then + 0.5
+        return relit or bool((changed_tiles(seen, picture, np.eye(2, 3)) > BUSY).any())
 
     def _tile(
         self,

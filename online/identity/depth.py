@@ -61,3 +61,16 @@ def unhidden_shares(
                     seen += weight
         shares[n] = seen / whole
     return shares
+
+
+@kernel
+def feet_visibility(boxes: np.ndarray, solid: np.ndarray, height: int) -> np.ndarray:
+    """The share of each lower edge that the frame shows and no earlier `solid` box covers."""
+    shares = np.zeros(len(boxes))
+    for n in range(len(boxes)):
+        shares[n] = boxes[n, 3] < height - 1
+        for other in range(n):
+            if solid[other] and boxes[other, 1] < boxes[n, 3] <= boxes[other, 3]:
+                common = min(boxes[n, 2], boxes[other, 2]) - max(boxes[n, 0], boxes[other, 0])
+                shares[n] *= 1 - max(common, 0.0) / (boxes[n, 2] - boxes[n, 0])
+    return shares

@@ -1,5 +1,6 @@
 """The tracks' recent past, corrected as detections arrive and settled into tracklets."""
 
+from bisect import bisect_right
 from collections.abc import Callable
 
 import numpy as np
@@ -13,6 +14,8 @@ from .boxes import BoxFilter
 
 DEPTH = 1024
 """Frames that the ring holds: the most hindsight, whatever the window and the frame rate."""
+STAMPS = 1 << 17
+"""Frames whose times are kept: more than the longest occlusion at 200 frames a second."""
 DETECTED, CARRIED, OCCLUDED, UNREPORTED = range(4)
 STATES: tuple[TrackState, ...] = ("detected", "carried", "occluded", "occluded")
 
@@ -22,8 +25,8 @@ class Hindsight:
         self.tick = -1
         self.oldest = 0
         """The first tick of the present scene and picture size."""
-        self.times = np.full(DEPTH, -np.inf)
-        self.indices = np.zeros(DEPTH, np.int64)
+        self.times = np.zeros(STAMPS)
+        self.indices = np.zeros(STAMPS, np.int64)
         self.scale = 1.0
         """Working pixels per source pixel. Everything is settled before it changes."""
         self.size = np.ones(2)
@@ -32,6 +35,7 @@ class Hindsight:
         self._memory = np.zeros((CAPACITY, DEPTH, 4), np.float32)
         """How much of a correction to each frame's centre and size passes to the frame before."""
         self._variances = np.zeros((CAPACITY, 4))
+        self._first = np.zeros((CAPACITY, 4), np.float32)
         self.unsent = np.zeros(CAPACITY, np.int64)
         """The tick of each row's first sample that has not been settled."""
         self.confirmed = np.zeros(CAPACITY, np.int64)
@@ -40,25 +44,31 @@ class Hindsight:
     def advance(self, index: int, time: float, picture: ImagePyramid) -> None:
         self.scale, self.size = picture.scale, np.array([picture.width, picture.height])
         self.tick += 1
-        at = self.tick % DEPTH
+        # A row that waits longer than the ring is deep keeps its first box, to bridge the gap.
+        overtaken = self.unsent == self.tick - DEPTH
+        self._first[overtaken] = self._boxes[overtaken, self.tick % DEPTH]
+        at = self.tick % STAMPS
         self.indices[at], self.times[at] = index, time
 
     def tick_of(self, index: int) -> int | None:
         """The tick of a frame, or of the last one before it if it was passed over."""
-        later = int(np.count_nonzero(self.indices > index))
+        later = self._count_above(self.indices, index)
         held = later < min(self.tick + 1 - self.oldest, DEPTH) and index <= self.index_of(self.tick)
         return self.tick - later if held else None
 
     def tick_before(self, time: float) -> int:
         """The last tick at or before this time, or the oldest that the ring can keep."""
-        later = int(np.count_nonzero(self.times > time + 1e-6))
-        return self.tick - min(later, DEPTH * 3 // 4)
+        return self.tick - min(self._count_above(self.times, time + 1e-6), DEPTH * 3 // 4)
+
+    def _count_above(self, stamps: np.ndarray, value: float) -> int:
+        ticks = range(max(self.tick + 1 - STAMPS, 0), self.tick + 1)
+        return len(ticks) - bisect_right(ticks, value, key=lambda tick: stamps[tick % STAMPS])
 
     def time_of(self, tick: int) -> float:
-        return float(self.times[tick % DEPTH])
+        return float(self.times[tick % STAMPS])
 
     def index_of(self, tick: int) -> int:
-        return int(self.indices[tick % DEPTH])
+        return int(self.indices[tick % STAMPS])
 
     def states_now(self, rows: np.ndarray) -> np.ndarray:
         return self._states[rows, self.tick % DEPTH]
@@ -107,7 +117,7 @@ class Hindsight:
         velocity = (
             (travel[:2] + travel[2:]) / 2 / max(self.time_of(later) - self.time_of(first), 0.2)
         )
-        earlier = self.times[ticks % DEPTH] - self.time_of(first)
+        earlier = self.times[ticks % STAMPS] - self.time_of(first)
         boxes = shifted(self._boxes[row, first % DEPTH], earlier[:, None] * velocity)
         middles = boxes[:, :2] + boxes[:, 2:]
         inside = ((middles > 0) & (middles < 2 * self.size)).all(1)
@@ -126,24 +136,30 @@ class Hindsight:
         at = ticks % DEPTH
         self._boxes[young, at] = self._boxes[old, at] + shares[:, None] * gap
         self._states[young, at], self._memory[young, at] = self._states[old, at], 0
-        self.unsent[young] = self.unsent[old]
+        self.unsent[young], self._first[young] = self.unsent[old], self._first[old]
 
     def last_carried(self, row: int, limit: int) -> int:
         """The last tick up to `limit` to which a cluster carried the row without a break."""
+        if self.confirmed[row] <= self.tick - DEPTH:
+            return int(self.confirmed[row])
         ticks = np.arange(self.confirmed[row] + 1, limit + 1)
         broken = np.flatnonzero(self._states[row, ticks % DEPTH] == UNREPORTED)
         return int(ticks[broken[0]] - 1) if len(broken) else limit
 
     def settle(self, row: int, last: int, pose_at: Callable[[int], Pose | None]) -> list[Sample]:
         """Hand over a row's samples up to tick `last`, in source pixels."""
-        at = np.arange(max(self.unsent[row], self.tick - DEPTH + 1), last + 1) % DEPTH
+        ticks = np.arange(max(self.unsent[row], self.tick - STAMPS + 1), last + 1)
         self.unsent[row] = max(self.unsent[row], last + 1)
-        boxes = (self._boxes[row, at] / self.scale).tolist()
+        boxes, states = self._boxes[row, ticks % DEPTH], self._states[row, ticks % DEPTH]
+        if lost := np.count_nonzero(ticks <= self.tick - DEPTH):
+            ends = self._first[row], self._boxes[row, (self.tick + 1) % DEPTH]
+            boxes[:lost], states[:lost] = np.linspace(*ends, lost, endpoint=False), OCCLUDED
+        at = ticks % STAMPS
         columns = (
             self.indices[at].tolist(),
             self.times[at].tolist(),
-            boxes,
-            self._states[row, at].tolist(),
+            (boxes / self.scale).tolist(),
+            states.tolist(),
         )
         return [
             Sample(index, time, tuple(box), STATES[state], pose_at(index))

@@ -17,7 +17,7 @@ from .attention import Attention
 from .candidates import propose, unexplained
 from .catching_up import CatchUp
 from .depth import count_endings
-from .hindsight import STATES, Hindsight
+from .hindsight import DEPTH, STATES, Hindsight
 from .ignoring import IgnoredRegions
 from .lives import Lives
 from .observing import observe
@@ -47,8 +47,8 @@ class Identities:
         self.posing = False
         """Whether a pose network is at hand: somebody has asked for crops or brought a result."""
         self._hindsight = Hindsight()
-        self._ignored = IgnoredRegions(settings.ignored)
-        self.lives = Lives(self.table, self._hindsight, settings, self._ignored, pose_at)
+        self.ignored = IgnoredRegions(settings.ignored)
+        self.lives = Lives(self.table, self._hindsight, settings, self.ignored, pose_at)
         self._sighter = Sighter()
         self._recent = RecentFrames(colours=settings.method != "no-appearance")
         self._catch_up = CatchUp(self._recent)
@@ -117,7 +117,7 @@ class Identities:
             self._last_look = time
             self.lives.interval += 0.5 * (since_last - self.lives.interval)
         tile = None if detections.region is None else np.array(detections.region) * scale
-        allowed = self._ignored.allow(sightings.boxes, past.size)
+        allowed = self.ignored.allow(sightings.boxes, past.size)
         found = observe(
             self.table,
             past,
@@ -142,19 +142,25 @@ class Identities:
         movers = clusters.movers
         if len(movers.boxes):
             movers = movers.among(
-                unexplained(table, movers) & self._ignored.allow(movers.boxes, past.size)
+                unexplained(table, movers) & self.ignored.allow(movers.boxes, past.size)
             )
             if self.posing and self.lives.interval > _RARE:
                 propose(table, past, movers, self._sighter.perspective, time)
-        self.attention.notice(movers.boxes, bool(clusters.busy.any()), picture, time)
+        self.attention.notice(movers.boxes, picture, time)
         review(table, picture, time, step, nearness)
         table.shown[self._detected] = table.unhidden[self._detected]
-        table.reported[table.rows] &= self._ignored.allow(table.filter.boxes[table.rows], past.size)
+        table.reported[table.rows] &= self.ignored.allow(table.filter.boxes[table.rows], past.size)
         self.lives.announce()
         past.mark(table.rows, states(table, self._detected[table.rows]), table.filter)
         self.end(self.lives.expired(time))
         self.lives.settle(time)
         return [merge[1:] for merge in merges]
+
+    def oldest_unsettled(self) -> int:
+        """The index of the first frame of which some track's sample is still to be settled."""
+        past = self._hindsight
+        tick = past.unsent[self.table.rows].min(initial=past.tick)
+        return past.index_of(max(int(tick), past.tick - DEPTH + 1))
 
     def end(self, rows: np.ndarray) -> None:
         if len(rows):

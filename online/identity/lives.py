@@ -132,7 +132,8 @@ class Lives:
             return
         self._next_settling = time + SETTLE_INTERVAL
         table, past = self._table, self._hindsight
-        edge = past.tick_before(time - self._settings.window + SETTLE_INTERVAL)
+        # The present frame's poses are yet to be worked out.
+        edge = min(past.tick_before(time - self._settings.window + SETTLE_INTERVAL), past.tick - 1)
         for row in table.rows[table.announced[table.rows]]:
             last = min(edge, int(past.confirmed[row]))
             if last >= past.unsent[row] and self._proven(row):

@@ -65,7 +65,7 @@ class TrackTable:
         self.corrected = np.zeros(CAPACITY, bool)
         self.reported = np.zeros(CAPACITY, bool)
         self.announced = np.zeros(CAPACITY, bool)
-        self._ids_used = 0
+        self.next_id = 1
 
     def add(self, count: int) -> np.ndarray:
         """Blank rows with new ids: as many as there is room for."""
@@ -77,8 +77,8 @@ class TrackTable:
                 and column is not self.rows
             ):
                 column[rows] = 0
-        self.ids[rows] = self._ids_used + 1 + np.arange(len(rows))
-        self._ids_used += len(rows)
+        self.ids[rows] = self.next_id + np.arange(len(rows))
+        self.next_id += len(rows)
         self.rows = np.concatenate([self.rows, rows])
         return rows
 

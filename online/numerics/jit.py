@@ -12,7 +12,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering lets sums vectorise. Infinities and NaN keep their meaning.
 _FAST_MATH = ("reassoc", "contract", "arcp", "nsz", "afn")
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:

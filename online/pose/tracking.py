@@ -55,15 +55,20 @@ class PoseTracker:
         self._moments: dict[int, Moment] = {}
         self._scheduler = Scheduler(self._settings.pose_rate)
 
-    def update(self, scene: Scene, observations: Iterable[PoseObservation]) -> dict[int, Pose]:
-        """Take in the next frame, and observations of it or of recent ones. Poses are by id."""
+    def update(
+        self, scene: Scene, observations: Iterable[PoseObservation], unsettled: int | None = None
+    ) -> dict[int, Pose]:
+        """Take in the next frame, and observations of it or of recent ones. Poses are by id.
+
+        Poses wait to be settled from the frame with the index `unsettled` on.
+        """
         if scene.previous is None:
             self.reset()
         self._tick = tick = self._tick + 1
         time = scene.frame.time
         seconds = scene.trajectories.elapsed() if tick else 0.0
         self._times[tick % RING], self._indices[tick % RING] = time, scene.frame.index
-        poses = self._remember(scene)
+        poses = self._remember(scene, unsettled or scene.frame.index)
 
         figures = [figure for figure in scene.figures if figure.label == "person"]
         rows = self._roster.keep((figure.id for figure in figures), tick)
@@ -113,9 +118,9 @@ class PoseTracker:
         return self._scheduler.requests(scene, self._roster, self._tick, limit)
 
     def settled(self, track_id: int, frame_index: int) -> Pose | None:
-        """A pose as later observations have corrected it, while its frame is in the window."""
+        """A pose as later observations have corrected it. Each is handed over once."""
         past = self._past.get(frame_index)
-        return past.poses.get(track_id) if past else None
+        return past.poses.pop(track_id, None) if past else None
 
     def merge(self, old_id: int, into_id: int) -> None:
         """Two tracks are one person. The joints that were seen more recently live on."""
@@ -135,12 +140,14 @@ class PoseTracker:
     def _slowest_interval(self) -> float:
         return 1 / self._settings.pose_rate if self._settings.pose_rate else 0.0
 
-    def _remember(self, scene: Scene) -> dict[int, Pose]:
+    def _remember(self, scene: Scene, unsettled: int) -> dict[int, Pose]:
         """Open this frame's entry, and drop those that have been settled long ago."""
         horizon = self._times[(self._tick - 1) % RING] - 2 * self._settings.window
         while self._past:
             index, oldest = next(iter(self._past.items()))
-            if oldest.time >= horizon and len(self._past) < _MOST_PAST_FRAMES:
+            if (oldest.time >= horizon or index >= unsettled) and len(
+                self._past
+            ) < _MOST_PAST_FRAMES:
                 break
             del self._past[index]
         self._past[scene.frame.index] = past = _Past(self._tick, scene.frame.time, {})

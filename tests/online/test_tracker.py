@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steertrack.online import Detections, Extras, InputError, Settings, Tracker
+from steertrack.online import Detections, Extras, IgnoredRegion, InputError, Settings, Tracker
 from steertrack.online.frames.images import frame_from_image
 from steertrack.online.geometry import iou
 from steertrack.tools import synthetic
@@ -263,3 +263,60 @@ def test_bad_input_names_its_cause_and_leaves_the_tracker_usable(arguments, caus
     with pytest.raises(InputError, match=cause):
         tracker.update(**{"frame": image, "time": 0.1, **arguments})
     assert [track.id for track in tracker.update(image, time=0.1).tracks] == [1]
+
+
+def test_a_region_on_the_ground_ignores_those_who_stand_in_it():
+    floor = [(0, 0.6), (1, 0.6), (1, 1), (0, 1)]
+    image = texture(1, 270, 480)
+    found = Detections(np.array([[200.0, 80, 240, 185]]), np.array([0.95]))
+
+    def tracks(region):
+        return Tracker(Settings(ignored=[region])).update(image, found, time=0).tracks
+
+    assert not tracks(IgnoredRegion(floor))
+    assert tracks(IgnoredRegion(floor, "center")) and tracks(floor)
+
+
+def test_ignored_regions_change_without_ending_a_track():
+    image, tracker = texture(1, 270, 480), Tracker(first_id=7)
+    found = Detections(np.array([[200.0, 80, 240, 185]]), np.array([0.95]))
+    seen = []
+    for n, regions in enumerate([[], [[(0, 0), (1, 0), (1, 1), (0, 1)]], []]):
+        tracker.ignore(regions)
+        seen.append([track.id for track in tracker.update(image, found, time=n / 5).tracks])
+    assert seen == [[7], [], [7]]
+    assert tracker.next_id == 8
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"method": "typo"}, "no-steering"),
+        ({"pose_parts": frozenset({"typo"})}, "the parts are"),
+        ({"ignored": [[(0, 0), (640, 0), (640, 480)]]}, "fractions"),
+    ],
+)
+def test_a_wrong_setting_is_refused_when_it_is_made(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        Settings(**keys)
+
+
+@pytest.mark.parametrize("rate", [0.5, 15])
+def test_settled_samples_keep_their_poses_with_the_shortest_window(rate):
+    played = play(walker(6), rate, Settings(window=0.5), pose=True)
+    posed = {r.frame.index for r in played.results if r.tracks and r.tracks[0].pose}
+    assert len(posed) > 80
+    assert {s.frame for s in played.samples(1) if s.pose} >= posed
+
+
+def test_someone_hidden_for_over_a_thousand_frames_leaves_no_hole():
+    image, tracker = texture(1), Tracker(Settings(occlusion_limit=30))
+    box = np.array([[40.0, 10, 80, 110]])
+    samples = []
+    for n in range(1700):
+        found = NOTHING if 200 < n < 1500 else Detections(box, np.array([0.95]))
+        result = tracker.update(image, None if n % 50 else found, time=n / 100)
+        samples += [(t.id, s) for t in result.tracklets for s in t.samples]
+    samples += [(t.id, s) for t in tracker.finish().tracklets for s in t.samples]
+    assert [(track, s.frame) for track, s in samples] == [(1, n + 1) for n in range(1700)]
+    assert iou(np.array([s.box for _, s in samples]), box).min() > 0.8
