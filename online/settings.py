@@ -1,9 +1,10 @@
 """What a user can set on the tracker. Lengths are seconds or fractions, never frames or pixels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from .params import Params
 from .pose.model import chosen_parts
 from .types import InputError
 
@@ -68,6 +69,8 @@ class Settings:
     """`full`, or one of the papers' ablations."""
     pose_parts: frozenset[str] | None = None
     """Which parts of the pose model run; None means those that pay for their cost."""
+    params: Params = field(default_factory=Params, repr=False)
+    """The tuned numbers, for experiments. They are no stable interface, and no user's option."""
 
     def __post_init__(self) -> None:
         ranges = {
