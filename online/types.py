@@ -64,6 +64,8 @@ class DetectionRequest:
     frame: int
     region: Box | None = None
     """A tile to zoom into, or None for the whole frame."""
+    crops: np.ndarray | None = field(default=None, compare=False)
+    """(m, 4): boxes to look at as one mosaic, in place of `region`."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -152,6 +154,8 @@ class Track:
     """From 0 to 1: how much of the box's lower edge the frame shows and nobody nearer covers."""
     appearance: np.ndarray | None = field(default=None, repr=False)
     """Colour histograms, for matching across cameras. They are never published."""
+    detection: int | None = None
+    """The index of the box that the track took, among the detections given with this frame."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
