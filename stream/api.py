@@ -2,14 +2,17 @@
 
 import atexit
 import logging
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
+from typing import Any
 
-from steertrack.online import Extras, Result, Settings
+from steertrack.online import Extras, InputError, Result, Settings
+from steertrack.online.options import declared, pick
 
 from .faults import Report
+from .options import NetworkOptions, PipelineOptions
 from .pipeline import Pipeline
 from .plans import SharedNetworks, load_kernels
 from .sources import Source
@@ -24,53 +27,44 @@ def track(
     source: Place | int,
     *,
     settings: Settings | None = None,
-    detector: Place | None = None,
-    detections: Place | None = None,
-    detect_rate: float | None = None,
-    pose: bool = True,
-    classes: Sequence[str] = ("person",),
-    models: Place | None = None,
-    threads: int | None = None,
-    frames: int | None = None,
-    fps: float | None = None,
-    realtime: bool = False,
-    right: Place | int | None = None,
-    side_by_side: bool = False,
-    password: str | None = None,
     extras: Extras | None = None,
+    password: str | None = None,
+    **options: Any,
 ) -> Generator[Result, None, None]:
     """Track a URL, a camera index, a video file or a folder of images, and yield each `Result`.
 
-    The keywords are the options of `steertrack run`. A file gives every frame, and the same
-    tracks every time; its last result also holds the tracklets that were still unsettled. A live
-    source gives its newest frame each time, and reconnects for ever; its troubles are logged as
-    warnings by the logger `steertrack`. Raises `InputError` for a source that cannot be used.
+    `options` are those of `steertrack run` for the source, the networks and the tracker, such as
+    `detector`, `fps` or `window`. A file gives every frame, and the same tracks every time; its
+    last result also holds the tracklets that were still unsettled. A live source gives its newest
+    frame each time, and reconnects for ever; its troubles are logged as warnings by the logger
+    `steertrack`. Raises `InputError` for a source that cannot be used.
     """
+    values = _plain(options)
+    own, shared = pick(PipelineOptions, values), pick(NetworkOptions, values)
+    settings = replace(
+        settings or Settings(), **{key: values[key] for key in declared(Settings) if key in values}
+    )
+    if own.detector == "none" and own.detections is None:
+        settings = replace(settings, motion_only=True)
 
     def view(place: Place | int) -> Source:
         address = str(place) if isinstance(place, int) else fspath(place)
-        return Source(address, password, fps, realtime, side_by_side)
+        return pick(Source, values, address=address, password=password)
 
     def warn(report: Report) -> None:
         if report.reason:
             log.warning("%s", report.text)
 
-    reader = open_reader(view(source), None if right is None else view(right))
+    reader = open_reader(view(source), None if own.right is None else view(own.right))
     reader.check()
     reader.condition.on_change = warn
-    settings = settings or Settings()
-    if detector == "none" and detections is None:
-        settings = replace(settings, motion_only=True)
-    networks = SharedNetworks(None if models is None else Path(models), threads)
+    networks = SharedNetworks(
+        None if shared.models is None else Path(shared.models), shared.threads
+    )
     with networks.workers:
-        plan = networks.plan(
-            "none" if settings.motion_only else None if detector is None else fspath(detector),
-            None if detections is None else fspath(detections),
-            detect_rate,
-            pose,
-            (classes,) if isinstance(classes, str) else classes,
-        )
-        pipeline = Pipeline(reader, plan, settings, frames)
+        detector = "none" if settings.motion_only else own.detector
+        plan = networks.plan(detector, own.detections, own.detect_rate, own.pose, own.classes)
+        pipeline = Pipeline(reader, plan, settings, own.frames)
         load_kernels()
 
         def shut_down() -> None:
@@ -85,6 +79,18 @@ def track(
             yield from _with_ending(pipeline, extras or Extras())
         finally:
             shut_down()
+
+
+def _plain(options: dict[str, Any]) -> dict[str, Any]:
+    """The keywords as a configuration file would hold them."""
+    groups = (Source, PipelineOptions, NetworkOptions, Settings)
+    known = [key for group in groups for key in declared(group)]
+    if unknown := next((key for key in options if key not in known), None):
+        raise InputError(f"track() has no option {unknown}; it has {', '.join(known)}")
+    values = {key: fspath(v) if isinstance(v, PathLike) else v for key, v in options.items()}
+    if isinstance(values.get("classes"), str):
+        values["classes"] = (values["classes"],)
+    return values
 
 
 def _with_ending(pipeline: Pipeline, extras: Extras) -> Iterator[Result]:

@@ -35,6 +35,8 @@ class Decoder:
         self.index = 0
         """Frames so far, including those that were skipped or damaged."""
         self.skipped = 0
+        self.keyframes = 0
+        """Frames so far that were coded on their own."""
         self.recorded = source.path is not None
         """The source has an end. A file that is served over HTTP turns out to have one."""
         self.fps: float | None = None
@@ -156,6 +158,7 @@ class Decoder:
     ) -> Frame:
         check_size(self.source, picture.width, picture.height)
         self.index += 1
+        self.keyframes += picture.key_frame
         frame = wrap(picture, self.index, self.clock.tick(stamp, arrival))
         before, self.format = self.format, f"{codec} {frame.width}x{frame.height}"
         if before not in ("", self.format):

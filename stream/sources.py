@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 from urllib.parse import quote, unquote
 
+from steertrack.online.options import INTERNAL, Limits, Option, check_limits
 from steertrack.online.types import InputError
 
 Kind = Literal["rtsp", "http", "device", "folder", "file"]
@@ -25,22 +26,26 @@ _KINDS: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "htt
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    address: str = field(repr=False)
+    address: Annotated[str, INTERNAL] = field(repr=False)
     """An RTSP or HTTP URL, a camera index or device, a video file or a folder of images."""
-    password: str | None = field(default=None, repr=False)
+    password: Annotated[str | None, INTERNAL] = field(default=None, repr=False)
     """The password of the user that the URL names, as it is typed."""
-    fps: float | None = None
-    """The rate of a folder of images; for a file, it replaces the file's own timestamps."""
-    realtime: bool = False
-    """Play a file or folder at its own speed and drop frames, as a camera would."""
-    side_by_side: bool = False
-    """Each picture holds a stereo pair: the left view, then the right."""
+    fps: Annotated[
+        float | None,
+        Option("N", "A folder's frame rate (default 25), or one to force on a file."),
+        Limits(0.01, 1000),
+    ] = None
+    realtime: Annotated[
+        bool, Option(None, "Play a file at its own speed, as if it were a camera.")
+    ] = False
+    side_by_side: Annotated[
+        bool, Option(None, "Each picture holds a stereo pair, left then right.")
+    ] = False
 
     def __post_init__(self) -> None:
         if not self.address.strip():
             raise InputError("the source is empty; give a URL, a camera index, a file or a folder")
-        if self.fps is not None and not 0.01 <= self.fps <= 1000:
-            raise InputError(f"fps is {self.fps}; it must be 0.01 to 1000")
+        check_limits(self)
         if url := _URL.fullmatch(self.address):
             self._check_url(url)
         elif re.search(r"^\w+:.*@", self.address) and not Path(self.address).exists():

@@ -1,17 +1,25 @@
-"""What the service is told to do, whether by a TOML file or by the command line."""
+"""What the service is told to do, whether by a TOML file or by the command line.
 
+Each setting is declared where it is used, as `online/options.py` describes. A group of settings
+that is listed here becomes keys of the file and options of the command line.
+"""
+
+import dataclasses
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct, structs
 
-from steertrack.online.settings import Method, Settings
+from steertrack.online.options import INTERNAL, PATH, Limits, Option, check_limits, declared, pick
+from steertrack.online.settings import Settings
 from steertrack.online.types import InputError
 from steertrack.sinks.messages import DEFAULT_ENDPOINT
 from steertrack.sinks.recording import Files
 from steertrack.sinks.zones import Layout, Line, Zone
+from steertrack.stream.options import NetworkOptions, PipelineOptions
 from steertrack.stream.sources import Source
 
 VERSION = 1
@@ -19,35 +27,51 @@ MAX_CAMERAS = 64
 """In one process. A fleet runs more."""
 MAX_SECRET_BYTES = 4096
 
+CAMERA_GROUPS: tuple[type, ...] = (Source, PipelineOptions, Settings)
+SERVICE_GROUPS: tuple[type, ...] = (NetworkOptions,)
+
+T = TypeVar("T")
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Meta(min_length=3, max_length=100)]
-_TRACKER = Settings()
 
 
-class CameraConfig(Files, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """One camera. Its output files are the fields of `Files`."""
+def _flattened(groups: Iterable[type], base: type[Struct] = Struct) -> Any:
+    """A Struct with the fields of `base` and the settings of all `groups`."""
+    fields = []
+    for group in groups:
+        is_struct = issubclass(group, Struct)
+        found: Any = structs.fields(group) if is_struct else dataclasses.fields(group)
+        defaults = {field.name: field.default for field in found}
+        fields += [
+            (name, hint, defaults[name])
+            for name, hint in declared(group).items()
+            if name not in ("params", "motion_only")
+        ]
+    return msgspec.defstruct("Keys", fields, bases=(base,), frozen=True, kw_only=True)
 
-    source: str
-    right: str | None = None
-    side_by_side: bool = False
-    password_env: str | None = None
-    password_file: str | None = None
-    fps: float | None = None
-    realtime: bool = False
-    frames: Annotated[int, Meta(ge=1)] | None = None
-    detector: str | None = None
-    detections: str | None = None
-    detect_rate: Annotated[float, Meta(ge=0, le=1000)] | None = None
-    classes: Annotated[tuple[str, ...], Meta(min_length=1)] = ("person",)
-    pose: bool = True
-    pose_rate: float = _TRACKER.pose_rate
-    window: float = _TRACKER.window
-    occlusion_limit: float = _TRACKER.occlusion_limit
-    merge_threshold: float = _TRACKER.merge_threshold
-    stereo_baseline: float | None = None
-    stereo_focal: float | None = None
-    method: Method = _TRACKER.method
-    pose_parts: frozenset[str] | None = None
+
+if TYPE_CHECKING:
+
+    class _CameraKeys(Files, frozen=True):
+        def __getattr__(self, key: str) -> Any: ...
+
+    class _ServiceKeys(Struct, frozen=True):
+        def __getattr__(self, key: str) -> Any: ...
+
+else:
+    _CameraKeys, _ServiceKeys = _flattened(CAMERA_GROUPS, Files), _flattened(SERVICE_GROUPS)
+
+
+class CameraConfig(_CameraKeys, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One camera: these fields, those of `Files`, and the settings of `CAMERA_GROUPS`."""
+
+    source: Annotated[str, PATH]
+    password_env: Annotated[
+        str | None, Option("VAR", "The environment variable that holds the URL's password.")
+    ] = None
+    password_file: Annotated[
+        str | None, Option("FILE", "The file that holds the URL's password."), PATH
+    ] = None
     zones: tuple[Zone, ...] = ()
     lines: tuple[Line, ...] = ()
     ignored: Annotated[tuple[Polygon, ...], Meta(max_length=100)] = ()
@@ -56,10 +80,16 @@ class CameraConfig(Files, frozen=True, kw_only=True, forbid_unknown_fields=True)
         # The source may hold a password.
         return f"CameraConfig({Source(self.source).label})"
 
+    def part(self, group: type[T], **internal: Any) -> T:
+        """This camera's settings of one of `CAMERA_GROUPS`."""
+        return pick(group, structs.asdict(self), **internal)
+
     def check(self) -> None:
         """Raise for values that are wrong or do not go together. Reads no secret and no file."""
-        self.settings()
         self.views(password=None)
+        for group in CAMERA_GROUPS:
+            if group is not Source:
+                self.part(group)
         Layout(self.zones, self.lines, self.ignored)
         if self.password_env and self.password_file:
             raise InputError("give password_env or password_file, not both")
@@ -69,23 +99,12 @@ class CameraConfig(Files, frozen=True, kw_only=True, forbid_unknown_fields=True)
             raise InputError("stereo_baseline needs a second view: set right or side_by_side")
 
     def settings(self) -> Settings:
-        return Settings(
-            window=self.window,
-            occlusion_limit=self.occlusion_limit,
-            pose_rate=self.pose_rate,
-            motion_only=self.detector == "none",
-            merge_threshold=self.merge_threshold,
-            stereo_baseline=self.stereo_baseline,
-            stereo_focal=self.stereo_focal,
-            ignored=self.ignored,
-            method=self.method,
-            pose_parts=self.pose_parts,
-        )
+        return self.part(Settings, motion_only=self.detector == "none")
 
     def views(self, password: str | None) -> list[Source]:
         """The source, and a stereo pair's right view."""
         addresses = [self.source] if self.right is None else [self.source, self.right]
-        return [Source(a, password, self.fps, self.realtime, self.side_by_side) for a in addresses]
+        return [self.part(Source, address=address, password=password) for address in addresses]
 
     def inputs(self) -> list[Path]:
         """The files and folders that this camera reads."""
@@ -94,23 +113,54 @@ class CameraConfig(Files, frozen=True, kw_only=True, forbid_unknown_fields=True)
         return recordings + [Path(name) for name in names if name and os.path.exists(name)]
 
 
-class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The whole service. Secrets from the environment or a file stay references until it starts."""
+class Config(_ServiceKeys, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The whole service: these fields and the settings of `SERVICE_GROUPS`.
 
-    cameras: dict[str, CameraConfig]
-    publish: str = DEFAULT_ENDPOINT
-    keys: str | None = None
-    insecure: bool = False
-    wait_for_subscriber: bool = False
-    preview: Annotated[int, Meta(ge=0, le=65535)] | None = None
-    preview_host: str = "127.0.0.1"
-    preview_token_env: str | None = None
-    preview_token_file: str | None = None
-    state_file: str | None = None
-    models: str | None = None
-    threads: Annotated[int, Meta(ge=1)] | None = None
-    file: str | None = None
+    Secrets from the environment or a file stay references until it starts.
+    """
+
+    cameras: Annotated[dict[str, CameraConfig], INTERNAL]
+    publish: Annotated[str, Option("ENDPOINT", "Where messages go; none turns them off.")] = (
+        DEFAULT_ENDPOINT
+    )
+    keys: Annotated[
+        str | None, Option("DIR", "CURVE keys from keygen, to publish beyond loopback."), PATH
+    ] = None
+    insecure: Annotated[bool, Option(None, "Serve beyond loopback without keys or a token.")] = (
+        False
+    )
+    wait_for_subscriber: Annotated[
+        bool, Option(None, "Hold the source back until someone listens.")
+    ] = False
+    preview: Annotated[
+        int | None, Option("PORT", "Serve the live page, /metrics and /health."), Limits(0, 65535)
+    ] = None
+    preview_host: Annotated[str, Option("HOST", "The page's address.")] = "127.0.0.1"
+    preview_token_env: Annotated[
+        str | None, Option("VAR", "The environment variable with the page's token.")
+    ] = None
+    preview_token_file: Annotated[str | None, PATH] = None
+    state_file: Annotated[str | None, PATH] = None
+    file: Annotated[str | None, INTERNAL] = None
     """The TOML file that this came from."""
+    digest: Annotated[str | None, INTERNAL] = None
+    """The SHA-256 of that file as it was read."""
+    overrides: Annotated[dict[str, Any], INTERNAL] = msgspec.field(default_factory=dict)
+    """The command line's options, which replace the file's keys."""
+
+    def __repr__(self) -> str:
+        # The options may hold a password.
+        return f"Config({self.cameras})"
+
+    def part(self, group: type[T], **internal: Any) -> T:
+        """The service's settings of one of `SERVICE_GROUPS`."""
+        return pick(group, structs.asdict(self), **internal)
+
+    def check(self) -> None:
+        """Raise for values that are wrong or do not go together. Reads no secret and no file."""
+        check_limits(self)
+        for group in SERVICE_GROUPS:
+            self.part(group)
 
     def only(self, names: Iterable[str]) -> "Config":
         return structs.replace(self, cameras={name: self.cameras[name] for name in names})

@@ -1,34 +1,33 @@
 """From TOML and command-line options to a checked `Config`, with errors that name the key."""
 
+import io
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
 from difflib import get_close_matches
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 
+from steertrack.online.options import PATH, declared, marks
 from steertrack.online.settings import Method
 from steertrack.online.types import InputError
 from steertrack.sinks.messages import check_camera_name
 from steertrack.sinks.recording import check_paths
-from steertrack.sinks.zones import Line, Zone
 
 from .config import VERSION, CameraConfig, Config
 
 MAX_FILE_BYTES = 4 << 20
 MAX_FILE_CAMERAS = 10_000
 
-CAMERA_KEYS = CameraConfig.__struct_fields__
-SERVICE_KEYS = tuple(key for key in Config.__struct_fields__ if key not in ("cameras", "file"))
+CAMERA_KEYS = tuple(declared(CameraConfig))
+SERVICE_KEYS = tuple(declared(Config))
 _TOP_KEYS = (*SERVICE_KEYS, "version", "defaults", "cameras")
-_PATH_KEYS = {
-    *("source", "right", "password_file", "detector", "detections"),
-    *("mot", "mot_settled", "mots", "jsonl", "video"),
-    *("keys", "preview_token_file", "state_file", "models"),
-}
+_OUTPUTS = ("mot", "mot_settled", "mots", "jsonl", "video")
 _RIVALS = ({"password_env", "password_file"}, {"detector", "detections"})
 _TYPE_WORDS = {
     "str": "text in quotes",
@@ -45,11 +44,24 @@ Table = dict[str, Any]
 
 def load_config(path: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Config:
     """Read a TOML file. `overrides` replace its keys, for the service and for every camera."""
-    path = Path(path)
     try:
-        return _from_toml(_read_toml(path), path.absolute(), dict(overrides or {}))
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    return parse_config(data, Path(path), overrides)
+
+
+def parse_config(
+    data: bytes | str, path: Path, overrides: Mapping[str, Any] | None = None
+) -> Config:
+    """What `load_config` gives if the file at `path` holds `data`."""
+    data, overrides = data.encode() if isinstance(data, str) else data, dict(overrides or {})
+    try:
+        config = _from_toml(_parse_toml(data), path.absolute(), overrides)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    return msgspec.structs.replace(config, digest=sha256(data).hexdigest(), overrides=overrides)
 
 
 def lone_camera(name: str, options: Mapping[str, Any]) -> Config:
@@ -59,13 +71,11 @@ def lone_camera(name: str, options: Mapping[str, Any]) -> Config:
     return _assemble(service, {name: _camera(camera, where="")})
 
 
-def _read_toml(path: Path) -> Table:
+def _parse_toml(data: bytes) -> Table:
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(error.strerror) from None
+        return tomllib.loads(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read())
     except UnicodeDecodeError:
         raise InputError("it is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -80,21 +90,21 @@ def _from_toml(top: Table, path: Path, overrides: Table) -> Config:
         )
     _check_keys(top, _TOP_KEYS, "")
     defaults, tables = top.pop("defaults", {}), top.pop("cameras", {})
-    _check_keys(defaults, CAMERA_KEYS, "defaults")
+    defaults = _prepared(defaults, CameraConfig, "defaults", path.parent)
     if not isinstance(tables, dict) or not tables:
         raise InputError('cameras: write a table for each, as [cameras.door] with source = "..."')
     if len(tables) > MAX_FILE_CAMERAS:
         raise InputError(f"cameras: there are {len(tables)}; the limit is {MAX_FILE_CAMERAS}")
     # Checked alone first, so that a wrong default is reported where it was written.
-    _convert({"source": "0"} | _anchored(defaults, path.parent), CameraConfig, "defaults")
+    _convert({"source": "0"} | defaults, CameraConfig, "defaults")
     service, for_all = _split(overrides)
     cameras = {}
     for name, table in tables.items():
         check_camera_name(name)
-        _check_keys(table, CAMERA_KEYS, f"cameras.{name}")
-        merged = _merge(_anchored(_merge(defaults, table), path.parent), for_all)
-        cameras[name] = _camera(merged, f"cameras.{name}")
-    return _assemble(_anchored(top, path.parent) | service | {"file": str(path)}, cameras)
+        own = _prepared(table, CameraConfig, f"cameras.{name}", path.parent)
+        cameras[name] = _camera(_merge(_merge(defaults, own), for_all), f"cameras.{name}")
+    top = _prepared(top, Config, "", path.parent)
+    return _assemble(top | service | {"file": str(path)}, cameras)
 
 
 def _split(options: Mapping[str, Any]) -> tuple[Table, Table]:
@@ -108,24 +118,52 @@ def _merge(general: Table, particular: Table) -> Table:
     return {key: value for key, value in general.items() if key not in replaced} | particular
 
 
-def _anchored(table: Table, folder: Path) -> Table:
-    """Paths in the file are relative to the file, wherever the service is started."""
+def _prepared(table: Any, shape: type, where: str, folder: Path) -> Table:
+    """`table` with its keys checked and its paths made absolute, in the tables within it too."""
+    annotations = declared(shape)
+    _check_keys(table, tuple(annotations), where)
 
-    def anchor(key: str, value: Any) -> Any:
+    def prepare(key: str, value: Any, annotation: Any, place: str) -> Any:
+        kinds = list(_kinds_in(annotation))
         if key in ("source", "right") and type(value) is int:
             return str(value)
-        if key not in _PATH_KEYS or not isinstance(value, str):
-            return value
-        no_path = re.fullmatch(r"\s*|\d{1,2}|none|\s*\w+:(//|.*@).*", value, re.S)
-        return value if no_path else str(folder / os.path.expanduser(value))
+        if isinstance(value, str) and (PATH in marks(annotation) or key in _OUTPUTS):
+            return _absolute(value, folder)
+        inner = next(filter(_is_table, kinds), None)
+        named = any(get_origin(kind) is dict for kind in kinds)
+        if inner and isinstance(value, list):
+            return [prepare(key, item, inner, f"{place}[{n}]") for n, item in enumerate(value)]
+        if inner and isinstance(value, dict) and named:
+            return {
+                name: _prepared(v, inner, f"{place}.{name}", folder) for name, v in value.items()
+            }
+        if inner and isinstance(value, dict):
+            return _prepared(value, inner, place, folder)
+        return value
 
-    return {key: anchor(key, value) for key, value in table.items()}
+    return {
+        key: prepare(key, value, annotations[key], f"{where}.{key}".lstrip("."))
+        for key, value in table.items()
+    }
+
+
+def _kinds_in(annotation: Any) -> Iterator[Any]:
+    yield annotation
+    for argument in get_args(annotation):
+        yield from _kinds_in(argument)
+
+
+def _is_table(kind: Any) -> bool:
+    return isinstance(kind, type) and (issubclass(kind, msgspec.Struct) or is_dataclass(kind))
+
+
+def _absolute(value: str, folder: Path) -> str:
+    """Paths in the file are relative to the file, wherever the service is started."""
+    no_path = re.fullmatch(r"\s*|-|\d{1,2}|none|\s*\w+:(//|.*@).*", value, re.S)
+    return value if no_path else str(folder / os.path.expanduser(value))
 
 
 def _camera(table: Table, where: str) -> CameraConfig:
-    for key, shape in (("zones", Zone), ("lines", Line)):
-        for number, item in enumerate(table[key] if isinstance(table.get(key), list) else ()):
-            _check_keys(item, shape.__struct_fields__, f"{where}.{key}[{number}]")
     camera = _convert(table, CameraConfig, where)
     try:
         camera.check()
@@ -137,6 +175,7 @@ def _camera(table: Table, where: str) -> CameraConfig:
 def _assemble(service: Table, cameras: dict[str, CameraConfig]) -> Config:
     config = _convert(service | {"cameras": {}}, Config, "", options="file" not in service)
     config = msgspec.structs.replace(config, cameras=cameras)
+    config.check()
     check_paths(config.cameras, config.inputs())
     return config
 

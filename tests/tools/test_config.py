@@ -1,6 +1,7 @@
 import pickle
 
 import pytest
+from msgspec.structs import replace
 
 from steertrack.online.types import InputError
 from steertrack.tools.config import read_secret
@@ -51,6 +52,11 @@ def test_cameras_take_the_defaults_unless_they_say_otherwise(tmp_path):
     assert pickle.loads(pickle.dumps(config.only(["yard"]))).cameras == {"yard": yard}
 
 
+def test_a_dash_is_standard_output_and_no_file_beside_the_configuration(tmp_path):
+    config = load(tmp_path, '[cameras.door]\nsource = 0\njsonl = "-"')
+    assert config.cameras["door"].jsonl == "-"
+
+
 def test_options_override_the_file(tmp_path):
     config = load(tmp_path, SITE, publish="none", pose_rate=1.0)
     assert config.publish == "none"
@@ -68,7 +74,7 @@ def test_options_override_the_file(tmp_path):
     ids=["byte order mark", "crlf", "spaces", "no version"],
 )
 def test_a_file_as_people_save_it_is_the_same(tmp_path, saved):
-    assert load(tmp_path, saved) == load(tmp_path, SITE)
+    assert replace(load(tmp_path, saved), digest=None) == replace(load(tmp_path, SITE), digest=None)
 
 
 @pytest.mark.parametrize(
@@ -105,8 +111,8 @@ def test_an_error_names_the_key_and_the_fix_in_one_line(tmp_path, old, new, caus
 
 
 def test_a_wrong_option_is_named_as_it_was_typed():
-    with pytest.raises(InputError, match="--detect-rate: expected a number >= 0"):
-        lone_camera("camera", {"source": "0", "detect_rate": -1.0})
+    with pytest.raises(InputError, match="--detect-rate: expected a number, got text"):
+        lone_camera("camera", {"source": "0", "detect_rate": "often"})
 
 
 def test_too_many_cameras_are_refused_before_anything_opens(tmp_path):
