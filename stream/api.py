@@ -4,6 +4,7 @@ import atexit
 import logging
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from datetime import datetime
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -90,6 +91,8 @@ def _plain(options: dict[str, Any]) -> dict[str, Any]:
     values = {key: fspath(v) if isinstance(v, PathLike) else v for key, v in options.items()}
     if isinstance(values.get("classes"), str):
         values["classes"] = (values["classes"],)
+    if isinstance(values.get("start_time"), datetime):
+        values["start_time"] = values["start_time"].isoformat()
     return values
 
 

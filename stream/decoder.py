@@ -46,6 +46,7 @@ class Decoder:
         self.format = ""
         """The codec and size of the last frame."""
         self._condition = condition
+        self._start_utc = source.start_utc
         self._camera_epoch: float | None = None
         self._last_picture = 0.0
 
@@ -160,6 +161,8 @@ class Decoder:
         self.index += 1
         self.keyframes += picture.key_frame
         frame = wrap(picture, self.index, self.clock.tick(stamp, arrival))
+        if self.recorded and self._start_utc is not None:
+            frame = replace(frame, utc=self._start_utc + frame.time, clock="camera")
         before, self.format = self.format, f"{codec} {frame.width}x{frame.height}"
         if before not in ("", self.format):
             self._notice("format_changed", f"from {before} to {self.format}")

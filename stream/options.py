@@ -17,7 +17,11 @@ class PipelineOptions:
         int | None, Option("N", "Stop after this many frames."), Limits(1, math.inf)
     ] = None
     detector: Annotated[
-        str | None, Option("MODEL", "A file, hf://owner/repo/file, or none for motion alone."), PATH
+        str | None,
+        Option(
+            "MODEL", "A name such as yolox-s, a file, hf://owner/repo/file, or none for motion."
+        ),
+        PATH,
     ] = None
     detections: Annotated[
         str | None, Option("FILE", "MOTChallenge detections, in place of a detector."), PATH

@@ -145,7 +145,7 @@ def _rate(reader: Reader) -> float | None:
 
 def _lead(frame: Frame, other: Frame) -> float:
     """Seconds by which `frame` was taken after `other`, by the best clock that both have."""
-    if frame.utc is None or other.utc is None:
+    if frame.utc is None or other.utc is None or frame.arrival is None:
         return frame.time - other.time
     if frame.clock == other.clock == "camera" and abs(frame.utc - other.utc) < LOST_AFTER:
         return frame.utc - other.utc

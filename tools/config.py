@@ -106,6 +106,9 @@ class CameraConfig(_CameraKeys, frozen=True, kw_only=True, forbid_unknown_fields
         addresses = [self.source] if self.right is None else [self.source, self.right]
         return [self.part(Source, address=address, password=password) for address in addresses]
 
+    def start_utc(self) -> float | None:
+        return self.views(password=None)[0].start_utc
+
     def inputs(self) -> list[Path]:
         """The files and folders that this camera reads."""
         names = (self.detections, self.password_file, self.detector)

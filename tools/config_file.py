@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import is_dataclass
+from datetime import date
 from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
@@ -127,7 +128,13 @@ def _prepared(table: Any, shape: type, where: str, folder: Path) -> Table:
         kinds = list(_kinds_in(annotation))
         if key in ("source", "right") and type(value) is int:
             return str(value)
-        if isinstance(value, str) and (PATH in marks(annotation) or key in _OUTPUTS):
+        if key == "start_time" and isinstance(value, date):
+            return value.isoformat()
+        if key == "detector" and re.fullmatch(r"(yolox|detr)-\w+", str(value)):
+            return value
+        if isinstance(value, str) and (
+            PATH in marks(annotation) or key in _OUTPUTS or key.endswith("_file")
+        ):
             return _absolute(value, folder)
         inner = next(filter(_is_table, kinds), None)
         named = any(get_origin(kind) is dict for kind in kinds)
