@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
+from .options import INTERNAL, Limits, Option, check_limits
 from .params import Params
 from .pose.model import chosen_parts
 from .types import InputError
@@ -49,39 +50,41 @@ def ignored_regions(regions: Sequence[IgnoredRegion | Polygon]) -> list[IgnoredR
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    window: float = 2.5
-    """Seconds of hindsight. A longer window settles tracklets better, and later."""
-    occlusion_limit: float = 6.0
-    """Seconds for which a hidden person keeps their id."""
-    pose_rate: float = 5.0
-    """The most pose network runs per person per second; 0 allows one on every frame."""
-    motion_only: bool = False
-    """Track whatever moves, with no detector."""
-    merge_threshold: float = 0.4
-    """Motion clusters whose boundary is weaker than this merge: higher gives coarser objects."""
-    stereo_baseline: float | None = None
-    """Metres between the two lenses. With `stereo_focal`, tracks get a depth."""
-    stereo_focal: float | None = None
-    """The focal length as a fraction of one view's width."""
+    window: Annotated[
+        float,
+        Option("SECONDS", "Hindsight: longer settles tracklets better, and later."),
+        Limits(0.5, 30),
+    ] = 2.5
+    occlusion_limit: Annotated[
+        float, Option("SECONDS", "How long a hidden person keeps their id."), Limits(0, 600)
+    ] = 6.0
+    pose_rate: Annotated[
+        float, Option("HZ", "The most pose runs per person; 0 is every frame."), Limits(0, 1000)
+    ] = 5.0
+    motion_only: Annotated[bool, INTERNAL] = False
+    """Track whatever moves, with no detector. A configuration says `detector = "none"`."""
+    merge_threshold: Annotated[
+        float, Option("0..1", "With no detector: higher gives coarser objects."), Limits(0, 1)
+    ] = 0.4
+    """Motion clusters whose boundary is weaker than this merge."""
+    stereo_baseline: Annotated[
+        float | None, Option("METRES", "The distance between the lenses, for depth.")
+    ] = None
+    stereo_focal: Annotated[
+        float | None, Option("WIDTHS", "The focal length in pixels over one view's width.")
+    ] = None
     ignored: Sequence[IgnoredRegion | Polygon] = ()
     """Regions in which no track starts or is reported."""
-    method: Method = "full"
-    """`full`, or one of the papers' ablations."""
-    pose_parts: frozenset[str] | None = None
-    """Which parts of the pose model run; None means those that pay for their cost."""
-    params: Params = field(default_factory=Params, repr=False)
-    """The tuned numbers, for experiments. They are no stable interface, and no user's option."""
+    method: Annotated[Method, Option("NAME", "full, or an ablation such as no-steering.")] = "full"
+    pose_parts: Annotated[
+        frozenset[str] | None, Option("A,B", "The parts of the pose model to run.")
+    ] = None
+    """None means those that pay for their cost."""
+    params: Annotated[Params, INTERNAL] = field(default_factory=Params, repr=False)
+    """The tuned numbers, for experiments. They are no stable interface."""
 
     def __post_init__(self) -> None:
-        ranges = {
-            "window": (0.5, 30),
-            "occlusion_limit": (0, 600),
-            "pose_rate": (0, 1000),
-            "merge_threshold": (0, 1),
-        }
-        for name, (low, high) in ranges.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(f"{name} is {getattr(self, name)}; it must be {low} to {high}")
+        check_limits(self)
         if self.method not in (methods := get_args(Method)):
             raise InputError(f"method is {self.method!r}; the methods are {', '.join(methods)}")
         chosen_parts(self.pose_parts)

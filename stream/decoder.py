@@ -35,8 +35,8 @@ class Decoder:
         self.index = 0
         """Frames so far, including those that were skipped or damaged."""
         self.skipped = 0
-        self.keyframes = 0
-        """Frames so far that were coded on their own."""
+        self.keyframe: Frame | None = None
+        """The latest frame that was coded on its own."""
         self.recorded = source.path is not None
         """The source has an end. A file that is served over HTTP turns out to have one."""
         self.fps: float | None = None
@@ -159,14 +159,16 @@ class Decoder:
     ) -> Frame:
         check_size(self.source, picture.width, picture.height)
         self.index += 1
-        self.keyframes += picture.key_frame
         frame = wrap(picture, self.index, self.clock.tick(stamp, arrival))
         if self.recorded and self._start_utc is not None:
             frame = replace(frame, utc=self._start_utc + frame.time, clock="camera")
         before, self.format = self.format, f"{codec} {frame.width}x{frame.height}"
         if before not in ("", self.format):
             self._notice("format_changed", f"from {before} to {self.format}")
-        return split_side_by_side(frame) if self.source.side_by_side else frame
+        frame = split_side_by_side(frame) if self.source.side_by_side else frame
+        if picture.key_frame:
+            self.keyframe = frame
+        return frame
 
     def _read_camera_clock(self, packet: av.Packet) -> None:
         """RTCP sender reports tie timestamps to the camera's wall clock."""

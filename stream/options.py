@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from steertrack.online.options import PATH, Limits, Option, check_limits
+from steertrack.online.site.ground import GroundPlane
 from steertrack.online.types import InputError
 
 
@@ -33,11 +34,15 @@ class PipelineOptions:
     ] = None
     classes: Annotated[tuple[str, ...], Option("A,B", "What to track.")] = ("person",)
     pose: Annotated[bool, Option(None, "Run no pose network.")] = True
+    ground: tuple[tuple[float, float, float, float], ...] = ()
+    """Points of the picture, each with its place on the floor in metres."""
 
     def __post_init__(self) -> None:
         check_limits(self)
         if not self.classes:
             raise InputError("classes is empty; name at least one, such as person")
+        if self.ground:
+            GroundPlane(self.ground)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +53,9 @@ class NetworkOptions:
     threads: Annotated[
         int | None, Option("N", "Threads for the networks. Default: one per core."), Limits(1, 1024)
     ] = None
+    device: Annotated[str, Option("NAME", "The networks' OpenVINO device: CPU, GPU or NPU.")] = (
+        "CPU"
+    )
 
     def __post_init__(self) -> None:
         check_limits(self)

@@ -14,13 +14,16 @@ import msgspec
 from msgspec import Meta, Struct, structs
 
 from steertrack.online.options import INTERNAL, PATH, Limits, Option, check_limits, declared, pick
-from steertrack.online.settings import Settings
+from steertrack.online.settings import IgnoredRegion, Settings
 from steertrack.online.types import InputError
-from steertrack.sinks.messages import DEFAULT_ENDPOINT
-from steertrack.sinks.recording import Files
+from steertrack.sinks.alerts.settings import Mqtt, Webhook
+from steertrack.sinks.messages import DEFAULT_ENDPOINT, check_camera_name
+from steertrack.sinks.recording import Files, check_paths
 from steertrack.sinks.zones import Layout, Line, Zone
 from steertrack.stream.options import NetworkOptions, PipelineOptions
 from steertrack.stream.sources import Source
+
+from .site_config import SiteConfig, check_sites
 
 VERSION = 1
 MAX_CAMERAS = 64
@@ -42,11 +45,7 @@ def _flattened(groups: Iterable[type], base: type[Struct] = Struct) -> Any:
         is_struct = issubclass(group, Struct)
         found: Any = structs.fields(group) if is_struct else dataclasses.fields(group)
         defaults = {field.name: field.default for field in found}
-        fields += [
-            (name, hint, defaults[name])
-            for name, hint in declared(group).items()
-            if name not in ("params", "motion_only")
-        ]
+        fields += [(name, hint, defaults[name]) for name, hint in declared(group).items()]
     return msgspec.defstruct("Keys", fields, bases=(base,), frozen=True, kw_only=True)
 
 
@@ -74,7 +73,7 @@ class CameraConfig(_CameraKeys, frozen=True, kw_only=True, forbid_unknown_fields
     ] = None
     zones: tuple[Zone, ...] = ()
     lines: tuple[Line, ...] = ()
-    ignored: Annotated[tuple[Polygon, ...], Meta(max_length=100)] = ()
+    ignored: Annotated[tuple[Polygon | IgnoredRegion, ...], Meta(max_length=100)] = ()
 
     def __repr__(self) -> str:
         # The source may hold a password.
@@ -144,6 +143,10 @@ class Config(_ServiceKeys, frozen=True, kw_only=True, forbid_unknown_fields=True
     ] = None
     preview_token_file: Annotated[str | None, PATH] = None
     state_file: Annotated[str | None, PATH] = None
+    history_megabytes: Annotated[float, Limits(0, 1_000_000)] = 4096
+    mqtt: Mqtt | None = None
+    webhooks: tuple[Webhook, ...] = ()
+    sites: dict[str, SiteConfig] = msgspec.field(default_factory=dict)
     file: Annotated[str | None, INTERNAL] = None
     """The TOML file that this came from."""
     digest: Annotated[str | None, INTERNAL] = None
@@ -160,10 +163,15 @@ class Config(_ServiceKeys, frozen=True, kw_only=True, forbid_unknown_fields=True
         return pick(group, structs.asdict(self), **internal)
 
     def check(self) -> None:
-        """Raise for values that are wrong or do not go together. Reads no secret and no file."""
+        """Raise for values that are wrong or do not go together. Reads no secret."""
         check_limits(self)
         for group in SERVICE_GROUPS:
             self.part(group)
+        for name in self.sites:
+            check_camera_name(name)
+        check_sites(self.sites, self.cameras)
+        site_files = {name: site.files() for name, site in self.sites.items()}
+        check_paths({**self.cameras, **site_files}, self.inputs())
 
     def only(self, names: Iterable[str]) -> "Config":
         return structs.replace(self, cameras={name: self.cameras[name] for name in names})

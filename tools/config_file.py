@@ -15,10 +15,9 @@ from typing import Any, TypeVar, get_args, get_origin
 import msgspec
 
 from steertrack.online.options import PATH, declared, marks
-from steertrack.online.settings import Method
+from steertrack.online.settings import Anchor, Method
 from steertrack.online.types import InputError
 from steertrack.sinks.messages import check_camera_name
-from steertrack.sinks.recording import check_paths
 
 from .config import VERSION, CameraConfig, Config
 
@@ -183,7 +182,6 @@ def _assemble(service: Table, cameras: dict[str, CameraConfig]) -> Config:
     config = _convert(service | {"cameras": {}}, Config, "", options="file" not in service)
     config = msgspec.structs.replace(config, cameras=cameras)
     config.check()
-    check_paths(config.cameras, config.inputs())
     return config
 
 
@@ -200,7 +198,7 @@ def _check_keys(table: Any, known: tuple[str, ...], where: str) -> None:
             fix = "it belongs under [defaults] or [cameras.NAME]"
         elif key in SERVICE_KEYS:
             fix = "it belongs at the top of the file, above the first table"
-        elif key in CAMERA_KEYS:
+        elif key in CAMERA_KEYS and re.match(r"(cameras|defaults)\b", where):
             fix = "it belongs directly under the camera's table, above its zones and lines"
         elif key in ("url", "no_pose"):
             fix = "use source" if key == "url" else "use pose = false"
@@ -226,9 +224,11 @@ def _convert(table: Table, shape: type[T], where: str, options: bool | None = No
         key = "--" + key.replace("_", "-")
     problem = problem.replace(" | null", "").replace("Object missing required field", "add the key")
     problem = re.sub(r"`(\w+)`", lambda word: _TYPE_WORDS.get(word[1], word[1]), problem)
+    if key.endswith("anchor"):
+        problem = f"choose one of {', '.join(get_args(Anchor))}"
     if key.endswith("method"):
         problem = f"choose one of {', '.join(get_args(Method))}"
-    if ".ignored[" in key:
+    if ".ignored[" in key and "ignored region" not in problem and "anchor" not in key:
         problem += "; write polygons as [[[x, y], [x, y], [x, y]]], in fractions of the frame"
     problem = problem.replace("Expected", "expected")
     raise InputError(f"{key}: {problem}" if key else problem)

@@ -7,14 +7,6 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import typer
 
 _UNDECLARED = {
-    "stereo_baseline": ("METRES", "The distance between the lenses, for depth."),
-    "stereo_focal": ("WIDTHS", "The focal length in pixels over one view's width."),
-    "pose_rate": ("HZ", "The most pose runs per person; 0 is every frame."),
-    "pose_parts": ("A,B", "The parts of the pose model to run."),
-    "window": ("SECONDS", "Hindsight before tracklets settle."),
-    "occlusion_limit": ("SECONDS", "How long a hidden person keeps their id."),
-    "merge_threshold": ("0..1", "With no detector: higher gives coarser objects."),
-    "method": ("NAME", "full, or an ablation such as no-steering."),
     "mot": ("FILE", "Immediate boxes in MOTChallenge format."),
     "mot_settled": ("FILE", "Boxes corrected with hindsight."),
     "mots": ("FILE", "Masks in MOTS format."),

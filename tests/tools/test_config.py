@@ -3,6 +3,7 @@ import pickle
 import pytest
 from msgspec.structs import replace
 
+from steertrack.online.settings import ignored_regions
 from steertrack.online.types import InputError
 from steertrack.tools.config import read_secret
 from steertrack.tools.config_file import load_config, lone_camera
@@ -55,6 +56,27 @@ def test_cameras_take_the_defaults_unless_they_say_otherwise(tmp_path):
 def test_a_dash_is_standard_output_and_no_file_beside_the_configuration(tmp_path):
     config = load(tmp_path, '[cameras.door]\nsource = 0\njsonl = "-"')
     assert config.cameras["door"].jsonl == "-"
+
+
+def test_a_bare_polygon_tests_the_centre_and_a_table_names_its_anchor(tmp_path):
+    corners = "[[0, 0], [0.2, 0], [0.2, 0.3]]"
+    regions = f'[{corners}, {{points = {corners}}}, {{points = {corners}, anchor = "center"}}]'
+    camera = load(tmp_path, f"[cameras.door]\nsource = 0\nignored = {regions}").cameras["door"]
+    anchors = [region.anchor for region in ignored_regions(camera.settings().ignored)]
+    assert anchors == ["center", "feet", "center"]
+    with pytest.raises(InputError, match=r"ignored\[2\].ancor .* did you mean anchor"):
+        load(
+            tmp_path, f"[cameras.door]\nsource = 0\nignored = {regions.replace('anchor', 'ancor')}"
+        )
+
+
+def test_the_tables_of_features_have_their_keys_checked_and_their_paths_resolved(tmp_path):
+    text = SITE + '[mqtt]\nurl = "mqtt://broker"\nca_file = "ca.pem"\n'
+    assert load(tmp_path, text).mqtt.ca_file == str(tmp_path / "ca.pem")
+    with pytest.raises(InputError, match=r"mqtt\.prefx .* did you mean prefix"):
+        load(tmp_path, text + 'prefx = "a"')
+    with pytest.raises(InputError, match=r"sites\.hall\.gapp .* did you mean gap"):
+        load(tmp_path, text + "[sites.hall]\ngapp = 1")
 
 
 def test_options_override_the_file(tmp_path):
