@@ -13,7 +13,7 @@ import typer
 from .benchmarks.command import app as bench
 from .evaluation.command import evaluate
 from .fleet.command import fleet
-from .options import given, split_list, with_run_options
+from .options import given, split_list, with_options, with_run_options
 
 app = typer.Typer(
     help="A live person tracker for CPUs: boxes, masks and poses over ZeroMQ.",
@@ -121,24 +121,17 @@ def listen(
             sys.stdout.buffer.flush()
 
 
-@app.command()
-def probe(
-    source: Annotated[str, typer.Argument(help=SOURCE_HELP)],
-    password_env: Annotated[
-        str | None, typer.Option(metavar="VAR", help="The variable that holds the password.")
-    ] = None,
-    password_file: Annotated[
-        str | None, typer.Option(metavar="FILE", help="The file that holds the password.")
-    ] = None,
-) -> None:
+@with_options(app, source_only=True)
+def probe(source: Annotated[str, typer.Argument(help=SOURCE_HELP)], **options: Any) -> None:
     """Say a source's codec, size and rate, or what exactly is wrong with it."""
     from steertrack.stream.faults import SourceError
     from steertrack.stream.probe import probe as examine
-    from steertrack.stream.sources import Source
 
     from .config import read_secret
+    from .config_file import lone_camera
 
-    opened = Source(source, read_secret("password", password_env, password_file))
+    camera = lone_camera("camera", given(options) | {"source": source}).cameras["camera"]
+    (opened,) = camera.views(read_secret("password", camera.password_env, camera.password_file))
     try:
         facts = examine(opened)
     except SourceError as error:

@@ -1,10 +1,13 @@
 """The command line's options, made from the declared settings. Each is also a configuration key."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Literal, get_args, get_origin
+from collections.abc import Callable, Container, Iterator
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 import typer
+from typer.core import TyperCommand
+
+F = TypeVar("F", bound=Callable[..., None])
 
 _UNDECLARED = {
     "mot": ("FILE", "Immediate boxes in MOTChallenge format."),
@@ -48,25 +51,70 @@ def _plain_type(annotation: Any) -> type:
     return annotation if annotation in (bool, int, float) else str
 
 
-def with_run_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show typer the shared options in place of `command`'s `**options`."""
-    signature = inspect.signature(command)
-    parameters = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-    for key, kind, metavar, text in _declared_options():
-        flag = "--" + key.replace("_", "-")
-        option = typer.Option(flag, metavar=metavar, help=text)
-        annotation = Annotated[bool if kind is bool else kind | None, option]  # type: ignore[valid-type]
-        parameters.append(
-            inspect.Parameter(
-                key,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=False if kind is bool else None,
-                annotation=annotation,
-            )
+def _parameters(keys: Container[str] | None = None) -> list[inspect.Parameter]:
+    """The declared options, or those among `keys`, as typer wants them in a signature."""
+    return [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=False if kind is bool else None,
+            annotation=Annotated[
+                bool if kind is bool else kind | None,
+                typer.Option("--" + name.replace("_", "-"), metavar=metavar, help=text),
+            ],
         )
-    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return command
+        for name, kind, metavar, text in _declared_options()
+        if keys is None or name.removeprefix("no_") in keys
+    ]
+
+
+def _typer_options(parameters: list[inspect.Parameter]) -> list[Any]:
+    def command() -> None: ...
+
+    app = typer.Typer(add_completion=False)
+    app.command()(_with_parameters(command, parameters))
+    return list(typer.main.get_command(app).params)
+
+
+def _with_parameters(function: F, parameters: list[inspect.Parameter]) -> F:
+    function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return function
+
+
+def with_options(app: typer.Typer, source_only: bool = False) -> Callable[[F], F]:
+    """Add a command whose `**options` are the declared settings, or only those of a source.
+
+    They are added once the command is chosen, so that the other commands start quickly.
+    """
+
+    class Command(TyperCommand):
+        completed = False
+
+        def get_params(self, ctx: Any) -> list[Any]:
+            if not self.completed:
+                self.completed = True
+                self.params += _typer_options(_parameters(_source_keys() if source_only else None))
+            return super().get_params(ctx)
+
+    def add(function: F) -> F:
+        own = inspect.signature(function).parameters.values()
+        named = [parameter for parameter in own if parameter.kind is not parameter.VAR_KEYWORD]
+        return app.command(cls=Command)(_with_parameters(function, named))
+
+    return add
+
+
+def with_run_options(function: F) -> F:
+    own = [p for p in inspect.signature(function).parameters.values() if p.name != "options"]
+    return _with_parameters(function, own + _parameters())
+
+
+def _source_keys() -> set[str]:
+    from steertrack.online.options import declared
+    from steertrack.stream.sources import Source
+
+    return {"password_env", "password_file", *declared(Source)} - {"realtime", "start_time"}
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
