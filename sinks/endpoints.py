@@ -21,6 +21,14 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def check_exposure(endpoint: str, is_allowed: bool) -> None:
+    if not (is_local(endpoint) or is_allowed):
+        raise InputError(
+            f"{endpoint} is open to other machines: give it keys (`steertrack keygen` "
+            "makes them), or set `insecure` to publish without any"
+        )
+
+
 def is_local(endpoint: str) -> bool:
     host = _host(endpoint)
     return host is None or is_loopback(host)
@@ -50,7 +58,8 @@ def bind(socket: zmq.Socket, endpoint: str) -> str:
             errno.ENODEV: "that is not an address of this machine",
             errno.EADDRNOTAVAIL: "that is not an address of this machine",
         }.get(error.errno or 0, zmq.strerror(error.errno or 0))
-        raise InputError(f"cannot publish on {endpoint}: {cause}") from None
+        # A port may come free, and an address may come up, before the next start.
+        raise OSError(f"cannot publish on {endpoint}: {cause}") from None
     return socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
 
@@ -73,4 +82,4 @@ def _check_socket_file(path: str) -> None:
         raise InputError(f"cannot publish on ipc://{path}: it would replace the file there")
     with plain.socket(plain.AF_UNIX) as probe:
         if probe.connect_ex(path) == 0:
-            raise InputError(f"cannot publish on ipc://{path}: it is in use")
+            raise OSError(f"cannot publish on ipc://{path}: it is in use")

@@ -32,15 +32,21 @@ def generate_keys(folder: Path) -> list[Path]:
     return paths
 
 
-def secure_server(socket: zmq.Socket, folder: Path) -> ThreadAuthenticator:
-    """Encrypt, and admit only clients whose public key is a `*.key` file in `folder`."""
-    socket.curve_publickey, socket.curve_secretkey = _load(folder / "server.key_secret")
-    socket.curve_server = True
+def check_server_keys(folder: Path) -> tuple[bytes, bytes]:
+    """The server's pair, once every client's key in `folder` has been found readable."""
+    pair = _load(folder / "server.key_secret")
     clients = [path for path in folder.glob("*.key") if path.name != "server.key"]
     if not clients:
         raise InputError(f"{folder} has no client's public key (client.key): nobody could listen")
     for path in clients:
         _load(path)
+    return pair
+
+
+def secure_server(socket: zmq.Socket, folder: Path) -> ThreadAuthenticator:
+    """Encrypt, and admit only clients whose public key is a `*.key` file in `folder`."""
+    socket.curve_publickey, socket.curve_secretkey = check_server_keys(folder)
+    socket.curve_server = True
     authenticator = ThreadAuthenticator(socket.context)
     authenticator.start()
     authenticator.configure_curve(location=str(folder))
@@ -53,10 +59,12 @@ def secure_client(socket: zmq.Socket, folder: Path) -> None:
 
 
 def _load(path: Path) -> tuple[bytes, bytes]:
-    if not path.is_file():
-        raise InputError(f"there is no {path}: `steertrack keygen` makes the keys")
     try:
+        if not path.is_file():
+            raise InputError(f"there is no {path}: `steertrack keygen` makes the keys")
         public, secret = zmq.auth.load_certificate(path)
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except (ValueError, IndexError):

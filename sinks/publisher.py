@@ -15,7 +15,7 @@ QUEUE_LENGTH = 1000
 """Messages held for a subscriber that has stalled. Later ones are dropped, for it alone."""
 KERNEL_BUFFER = 256 * 1024
 _LINGER_MS = 500
-_LONGEST_SUBSCRIPTION = 1024
+_MAX_SUBSCRIPTION_BYTES = 1024
 _SETTLING_SECONDS = 0.2
 
 
@@ -28,11 +28,11 @@ class PublishingSocket:
         self.socket.sndhwm = QUEUE_LENGTH
         self.socket.sndbuf = KERNEL_BUFFER
         self.socket.linger = _LINGER_MS
-        self.socket.maxmsgsize = _LONGEST_SUBSCRIPTION
+        self.socket.maxmsgsize = _MAX_SUBSCRIPTION_BYTES
         # A subscriber whose machine vanished would otherwise keep masks switched on for ever.
         self.socket.tcp_keepalive = 1
         self.socket.tcp_keepalive_idle = 30
-        self._authenticator = None
+        self._keys, self._authenticator = keys, None
         try:
             self._authenticator = secure_server(self.socket, keys) if keys else None
         except InputError:
@@ -41,15 +41,16 @@ class PublishingSocket:
 
     def bind(self, endpoint: str, insecure: bool) -> str:
         try:
-            if not (endpoints.is_local(endpoint) or self._authenticator or insecure):
-                raise InputError(
-                    f"{endpoint} is open to other machines: give it keys (`steertrack keygen` "
-                    "makes them), or set `insecure` to publish without any"
-                )
+            endpoints.check_exposure(endpoint, bool(self._authenticator or insecure))
             return endpoints.bind(self.socket, endpoint)
-        except InputError:
+        except (InputError, OSError):
             self.close()
             raise
+
+    def reload_keys(self) -> None:
+        """From now on, admit the clients whose public keys are in the folder now."""
+        if self._authenticator:
+            self._authenticator.configure_curve(location=str(self._keys))
 
     def close(self) -> None:
         self.socket.close()
@@ -71,6 +72,9 @@ class Publisher:
 
     def _attach(self, endpoint: str, insecure: bool) -> str:
         return self._outlet.bind(endpoint, insecure)
+
+    def reload_keys(self) -> None:
+        self._outlet.reload_keys()
 
     def wants(self, topic: bytes) -> bool:
         """Whether anyone was subscribed to `topic` at the last `refresh`."""

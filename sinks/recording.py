@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ..online.types import InputError
+from .destination import inherited_descriptor
 from .layers import DEFAULT_LAYERS, LAYERS
 from .messages import KINDS, check_choices
 
@@ -85,10 +86,14 @@ def _is_picture(path: Path) -> bool:
 
 
 def _check_writable(path: Path) -> None:
+    if inherited_descriptor(path) is not None and path.exists():
+        return  # it is open already, whoever owns what is behind it
     if os.path.isdir(path):
         raise InputError(f"cannot write {path}: it is a folder")
     nearest = next(place for place in (path, *path.absolute().parents) if os.path.exists(place))
     if nearest != path and not nearest.is_dir():
         raise InputError(f"cannot write {path}: {nearest} is not a folder")
     if not os.access(nearest, os.W_OK):
+        if os.statvfs(nearest).f_flag & os.ST_RDONLY:  # it may be mounted otherwise later
+            raise OSError(f"cannot write {path}: the disk is read-only")
         raise InputError(f"cannot write {path}: no permission to write to {nearest}")

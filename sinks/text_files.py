@@ -1,6 +1,7 @@
 """Recordings made of lines: JSON Lines, MOTChallenge and MOTS."""
 
 import io
+import os
 from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,9 +10,9 @@ from ..online.types import Box, Result, Tracklet
 from .messages import TrackMask
 from .rotation import Rotation
 
-_LONGEST_REWRITE = 16_000_000
+_MAX_REWRITE = 16_000_000
 """Bytes at the end of a settled file that hindsight can still change: about 300,000 rows."""
-_TRACKS_REMEMBERED = 10_000
+_MAX_TRACKS = 10_000
 _MOTS_CLASSES = {"car": 1, "person": 2}
 
 
@@ -43,7 +44,8 @@ class LineFile:
     def __init__(self, rotation: Rotation) -> None:
         self.rotation = rotation
         self._file: io.FileIO | None = None
-        self._size = 0
+        self._start = self._size = 0
+        """Offsets of our first line and past our last. Standard output may hold earlier lines."""
 
     def write(self, lines: bytes, time: float) -> None:
         self._prepare(time)
@@ -55,24 +57,33 @@ class LineFile:
             self._file = None
 
     def _prepare(self, time: float) -> None:
-        if self._file and self.rotation.is_due(time, self._size):
+        if self._file and self.rotation.must_close(time, self._size):
             self.close()
         if not self._file:
             self.rotation.begin(time)
-            self._file, self._size = io.FileIO(self.rotation.path, "w"), 0
+            self._file = self.rotation.open()
+            self._start = self._size = self._length()
+
+    def _length(self) -> int:
+        assert self._file
+        return os.fstat(self._file.fileno()).st_size
 
     def _append(self, lines: bytes) -> None:
         assert self._file
         written = 0
         try:
             while written < len(lines):
-                written += self._file.write(lines[written:])
+                written += os.write(self._file.fileno(), lines[written:])
         except OSError:
             with suppress(OSError):  # a device or a pipe cannot be cut back
-                self._file.truncate(self._size)
-                self._file.seek(self._size)
+                self._cut(self._length() - written)
             raise
         self._size += written
+
+    def _cut(self, length: int) -> None:
+        assert self._file
+        self._file.truncate(length)
+        self._file.seek(length)
 
 
 class SettledFile(LineFile):
@@ -90,8 +101,8 @@ class SettledFile(LineFile):
 
     def close(self) -> None:
         try:
-            if self._file and self._size <= _LONGEST_REWRITE:
-                self._rewrite(0, {})
+            if self._file and self._size - self._start <= _MAX_REWRITE:
+                self._rewrite(self._start, {})
         finally:
             self._spans.clear()
             super().close()
@@ -106,7 +117,7 @@ class SettledFile(LineFile):
             self._rewrite(start, dict.fromkeys(ids))
             return
         self._spans[tracklet.id] = (start, max([last, *frames]))
-        if len(self._spans) > _TRACKS_REMEMBERED:
+        if len(self._spans) > _MAX_TRACKS:
             self._spans.popitem(last=False)
         self._append(b"".join(_mot_row(s.frame, tracklet.id, s.box, 1) for s in tracklet.samples))
         if tracklet.merged_ids or (frames and min(frames) <= last):
@@ -114,24 +125,35 @@ class SettledFile(LineFile):
 
     def _rewrite(self, start: int, renamed: dict[int, int | None]) -> None:
         """Sort the rows from `start` on, with one row per id and frame. None removes an id."""
-        assert self._file
-        if start == self._size or not self.rotation.path.is_file():
+        path, end = self.rotation.path, self._size
+        is_ours = path.is_file() and not self.rotation.is_gone() and self._length() == end
+        if start == end or not is_ours:
             return
-        with self.rotation.path.open("rb") as file:
-            if self._size - start > _LONGEST_REWRITE:
-                file.seek(self._size - _LONGEST_REWRITE)
+        with path.open("r+b") as file:
+            if end - start > _MAX_REWRITE:
+                file.seek(end - _MAX_REWRITE)
                 start = file.tell() + len(file.readline())
             file.seek(start)
-            lines = file.readlines()
-        rows: dict[tuple[int, int], bytes] = {}
-        for line in lines:
-            frame, old, rest = line.split(b",", 2)
-            track = renamed.get(int(old), int(old))
-            if track is not None and (track == int(old) or (int(frame), track) not in rows):
-                rows[int(frame), track] = rest
-        self._file.seek(start)
-        self._size = start
-        self._append(b"".join(b"%d,%d,%s" % (*key, rows[key]) for key in sorted(rows)))
-        self._file.truncate(self._size)
+            old = file.read()
+            new = _mended(old, renamed)
+            if new == old:
+                return
+            # A copy goes on the end first. If there is no room for it, nothing has been touched,
+            # and if overwriting is then cut short, every row is still in the file.
+            self._append(new)
+            file.seek(start)
+            file.write(new)
+        self._size = start + len(new)
+        self._cut(self._size)
         for track, (first, last) in self._spans.items():
             self._spans[track] = (min(first, start), last)
+
+
+def _mended(text: bytes, renamed: dict[int, int | None]) -> bytes:
+    rows: dict[tuple[int, int], bytes] = {}
+    for line in text.splitlines(keepends=True):
+        frame, old, rest = line.split(b",", 2)
+        track = renamed.get(int(old), int(old))
+        if track is not None and (track == int(old) or (int(frame), track) not in rows):
+            rows[int(frame), track] = rest
+    return b"".join(b"%d,%d,%s" % (*key, rows[key]) for key in sorted(rows))

@@ -27,15 +27,14 @@ _ENCODER = {"preset": "superfast", "tune": "zerolatency", "crf": "23"}
 
 class VideoFile:
     def __init__(self, rotation: Rotation, layout: Layout, layers: Collection[str]) -> None:
-        self.rotation = rotation
-        self._layout, self._layers = layout, layers
+        self.rotation, self.layout, self._layers = rotation, layout, layers
         self._container: av.container.OutputContainer | None = None
 
     def write(self, result: Result, totals: Totals) -> None:
         time = result.frame.time
-        if self._container and self.rotation.is_due(time, self._size):
+        if self._container and self.rotation.must_close(time, self._size):
             self.close()
-        picture = draw(result, self._layers, self._layout, totals)
+        picture = draw(result, self._layers, self.layout, totals)
         try:
             if not self._container:
                 self._open(picture, time)
