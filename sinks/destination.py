@@ -6,6 +6,7 @@ import io
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,13 @@ def inherited_descriptor(path: Path) -> int | None:
     """The descriptor that a path such as /dev/stdout stands for."""
     numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path))
     return int(numbered[1]) if numbered else _DESCRIPTORS.get(str(path))
+
+
+def check_unlocked(paths: Iterable[Path]) -> None:
+    """Raise if another process records to one of them."""
+    for path in paths:
+        if path.is_file():
+            Destination(path).release()
 
 
 class Destination:
@@ -73,9 +81,10 @@ class Destination:
 
     def is_gone(self) -> bool:
         """Whether someone has deleted or moved the file that we hold."""
+        if self._held is None:
+            return False
         try:
-            held = self._held and os.fstat(self._held.fileno())
-            return held is not None and not os.path.samestat(held, self.path.stat())
+            return not os.path.samestat(os.fstat(self._held.fileno()), self.path.stat())
         except FileNotFoundError:
             return True
 

@@ -27,6 +27,10 @@ class Listener:
     def on_message(self, message: Message) -> None:
         """A message as it is published."""
 
+    def undelivered(self, camera: str) -> int:
+        """How many of a camera's messages it has had to give up."""
+        return 0
+
     def close(self) -> None:
         """No more calls will come."""
 
@@ -44,6 +48,9 @@ class Listeners:
 
     def error(self) -> OSError | None:
         return next((member.error for member in self.members if member.error), None)
+
+    def undelivered(self, camera: str) -> int:
+        return sum(member.undelivered(camera) for member in self.members)
 
     def on_camera(self, camera: str, layout: Layout | None) -> None:
         for member in self.members:

@@ -20,6 +20,7 @@ _COUNTERS = {
     "detections": ("detector_runs", "Runs of the detector"),
     "poses": ("pose_runs", "Runs of the pose network"),
     "unrecorded": ("unrecorded_writes", "Writes lost to a slow, full or failing disk"),
+    "undelivered": ("undelivered_alerts", "Alerts that were given up"),
 }
 _GAUGES = {
     "input_fps": ("input_fps", "Frames arriving per second"),
@@ -28,11 +29,10 @@ _GAUGES = {
     "tracks": ("tracks", "Tracks on the latest frame"),
 }
 _SHEDDING = ("poses", "detections", "points", "frames")
-_FAULTS_WHILE_LIVE = ("stuck", "disk_full", "write_failed")
 
 
 def is_healthy(status: StatusMessage | None) -> bool:
-    return status is not None and status.state == "live" and status.reason not in _FAULTS_WHILE_LIVE
+    return status is not None and bool(status.healthy)
 
 
 def exposition(statuses: Statuses) -> bytes:

@@ -1,6 +1,5 @@
 """Everything that one camera puts out, behind the few calls that its frame loop makes."""
 
-import errno
 import secrets
 import threading
 from collections.abc import Callable, Sequence
@@ -12,6 +11,7 @@ from ..online.types import Ending, Extras, Health, Result, Tracklet
 from . import bodies, messages
 from .bodies import Body
 from .counting import Counter, Event
+from .health import is_healthy, with_write_failure
 from .layers import extras_for
 from .listener import Listeners
 from .messages import KINDS, Message, Totals
@@ -32,6 +32,7 @@ _TYPES: dict[str, Callable[..., Any]] = {
     "status": messages.StatusMessage,
 }
 _NO_FILES = Files()
+_CLOSING_SECONDS = 5.0
 
 
 class CameraOutputs:
@@ -65,9 +66,10 @@ class CameraOutputs:
         self._topics = {kind: messages.topic(kind, name) for kind in KINDS}
         self._lock = threading.Lock()
         self._moment: Body = {"frame": 0, "time": 0.0, "utc": None}
+        self._totals = Totals()
         self._begin_run(self._state.load(name) if self._state else Totals())
-        self._view = preview.add_camera(name, self._layout) if preview else None
         self._recorder = Recorder(name, files, self._layout, live)
+        self._view = preview.add_camera(name, self._layout) if preview else None
         self._closed = self._failure_raised = False
         self.last_status: messages.StatusMessage | None = None
 
@@ -99,16 +101,21 @@ class CameraOutputs:
             self._view.show(result, self._totals)
         self._raise_failure()
 
-    def status(self, health: Health) -> None:
+    def status(self, health: Health) -> messages.StatusMessage | None:
+        """Send the camera's health together with that of its files. None once closed."""
         if self._publisher:
             self._publisher.refresh()
+        if self._live and health.reason and health.state != "ended":
+            self._recorder.begin()  # a camera that is down from the start is worth recording
+        health = with_write_failure(health, self._failure())
         body = bodies.status_body(health)
-        if (failure := self._failure()) and not health.reason:
-            full = failure.errno in (errno.ENOSPC, errno.EDQUOT)
-            body |= {"reason": "disk_full" if full else "write_failed", "text": failure.strerror}
+        body |= {
+            "healthy": is_healthy(health),
+            "undelivered": self._listeners.undelivered(self.name),
+        }
         with self._lock:
             if self._closed:
-                return
+                return None
             body |= {"unrecorded": self._recorder.unrecorded, "totals": self._totals}
             message = self._send("status", body.copy, always=True)
             self._recorder.flush_messages()
@@ -116,6 +123,18 @@ class CameraOutputs:
             self.last_status = message
         if self._view:
             self._view.report(message)
+        return message
+
+    def set_layout(self, layout: Layout) -> None:
+        with self._lock:
+            if self._closed:
+                return
+            self._layout = layout
+            self._recorder.set_layout(layout)
+            self._counter = Counter(layout, self._totals)
+            self._totals = self._counter.totals()
+        if self._view:
+            self._view.layout = layout
 
     def finish(self, ending: Ending) -> None:
         with self._lock:
@@ -138,10 +157,13 @@ class CameraOutputs:
         return self._totals
 
     def close(self) -> None:
-        with self._lock:
-            if self._closed:
-                return
-            self._closed = True
+        """Raises OSError if a file could not be completed."""
+        if not self._lock.acquire(timeout=_CLOSING_SECONDS):
+            raise OSError("a write does not return")
+        was_closed, self._closed = self._closed, True
+        self._lock.release()
+        if was_closed:
+            return
         self._recorder.close()
         self._raise_failure()
 

@@ -119,7 +119,9 @@ class Recorder:
         self._video = VideoFile(video, layout, files.overlay) if video else None
         texts = [*self._lines.values(), *filter(None, [self._settled])]
         self._text_writer = WriterThread(texts, _TEXT_BACKLOG, live) if texts else None
-        self._video_writer = WriterThread([self._video], _VIDEO_BACKLOG, live) if self._video else None
+        self._video_writer = (
+            WriterThread([self._video], _VIDEO_BACKLOG, live) if self._video else None
+        )
         self._writers = [writer for writer in (self._text_writer, self._video_writer) if writer]
         for writer in self._writers:
             self._resources.callback(writer.close)
@@ -158,7 +160,9 @@ class Recorder:
 
     def add_tracklets(self, tracklets: Sequence[Tracklet]) -> None:
         if self._settled and self._text_writer and self._may_open:
-            self._text_writer.submit(self._settled, partial(self._settled.add, tracklets, self._time))
+            self._text_writer.submit(
+                self._settled, partial(self._settled.add, tracklets, self._time)
+            )
 
     def flush_messages(self) -> None:
         if self._unwritten and self._may_open:

@@ -61,8 +61,11 @@ class VideoFile:
         self._stream = self._container.add_stream("libx264", options=_ENCODER)
         self._stream.height, self._stream.width = (side + side % 2 for side in picture.shape[:2])
         self._stream.pix_fmt = "yuv420p"
-        self._stream.time_base = self._stream.codec_context.time_base = _TICK
-        self._stream.codec_context.thread_count = 1
+        codec = self._stream.codec_context
+        # FFmpeg's numbers: OpenCV converts with the BT.601 matrix to limited range, from sRGB.
+        codec.colorspace, codec.color_range, codec.color_primaries, codec.color_trc = 6, 1, 1, 1
+        self._stream.time_base = codec.time_base = _TICK
+        codec.thread_count = 1
         self._began = self._keyframe = time
         self._pts, self._size = -1, 0
 

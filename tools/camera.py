@@ -1,15 +1,15 @@
 """One camera of the service: its frame loop and its status reports, each on a thread of its own."""
 
-import logging
 import queue
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
 from steertrack.online.types import Health, InputError
+from steertrack.sinks.health import HealthLog
 from steertrack.sinks.outputs import CameraOutputs
+from steertrack.sinks.zones import Layout
 from steertrack.stream.faults import Report, describe
 from steertrack.stream.pipeline import Pipeline
 from steertrack.stream.reader import Reader
@@ -18,10 +18,6 @@ from steertrack.stream.sources import hide_credentials
 STATUS_INTERVAL = 1.0
 MAX_WAITING_REPORTS = 32
 RESTART_DELAY = 1.0
-LOG_REPEAT = 60.0
-"""Seconds for which the same passing trouble is not logged again."""
-
-log = logging.getLogger("steertrack")
 
 
 class Camera:
@@ -35,8 +31,6 @@ class Camera:
         self.pipeline: Pipeline | None = None
         self._stopping = threading.Event()
         self._reports: queue.Queue[Report] = queue.Queue(MAX_WAITING_REPORTS)
-        self._logged: dict[str | None, float] = {}
-        self._logged_state = "connecting"
         reader.condition.on_change = self._changed
         self._reporter = threading.Thread(target=self._report, name=f"{name}-status", daemon=True)
         self._reporter.start()
@@ -53,6 +47,20 @@ class Camera:
             self.pipeline.stop()
         elif not self.ended.is_set():
             self._end()
+
+    def abandon(self) -> None:
+        """Complete the files of a camera whose frame loop does not stop, as far as that goes."""
+        self.error = OSError("it did not stop; its files may be incomplete")
+        self._changed(Report("ended"))
+        with suppress(OSError):
+            self.outputs.close()
+        self.ended.set()
+
+    def set_layout(self, layout: Layout) -> None:
+        """Apply new zones, lines and ignored regions. No track ends."""
+        if self.pipeline:
+            self.pipeline.ignore(layout.ignored)
+        self.outputs.set_layout(layout)
 
     def health(self, report: Report | None = None) -> Health:
         report = report or self.reader.condition.report
@@ -83,10 +91,9 @@ class Camera:
                 isinstance(error, InputError) and self.reader.ended
             ):
                 raise
-            if self._is_news("traceback"):
-                log.error("%s: %s", self.name, hide_credentials(traceback.format_exc()))
+            pipeline.watchdog.tracker_failed(error)
             self.outputs.restart()
-            self.reader.condition.notice(self.name, "internal_error", type(error).__name__)
+            self._changed(self.reader.condition.report)
             self._stopping.wait(RESTART_DELAY)
         else:
             self.outputs.finish(pipeline.finish())
@@ -119,33 +126,14 @@ class Camera:
 
     def _report(self) -> None:
         """Runs apart from the frame loop, so that a stalled camera still says how it is."""
+        log, decoder = HealthLog(), self.reader.decoder
         report = None
         while report is None or report.state != "ended":
             health = self.health(report)
-            if report:
-                self._log(report)
-            if health.state != "ended":
-                # A failed output ends a replay through its frame loop; reports must go on.
-                with suppress(OSError):
-                    self.outputs.status(health)
+            if health.state != "ended" and (status := self.outputs.status(health)):
+                greeting = f"live, {decoder.format or 'first frame'}" if self.reader.live else None
+                log.update(status, time.monotonic(), greeting)
             try:
                 report = self._reports.get(timeout=STATUS_INTERVAL)
             except queue.Empty:
                 report = None
-
-    def _log(self, report: Report) -> None:
-        if report.state != self._logged_state:
-            self._logged_state = report.state
-            self._logged.clear()
-        if report.reason and self._is_news(report.reason):
-            retrying = "" if report.state == "live" else "; retrying"
-            log.warning("%s: %s%s", self.name, report.text, retrying)
-        elif not report.reason and not self.reader.decoder.recorded:
-            log.info("%s: live, %s", self.name, self.reader.decoder.format or "first frame")
-
-    def _is_news(self, reason: str) -> bool:
-        now = time.monotonic()
-        news = now - self._logged.get(reason, -LOG_REPEAT) >= LOG_REPEAT
-        if news:
-            self._logged[reason] = now
-        return news

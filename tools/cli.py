@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 from contextlib import suppress
 from itertools import count, islice
@@ -13,7 +14,7 @@ import typer
 from .benchmarks.command import app as bench
 from .evaluation.command import evaluate
 from .fleet.command import fleet
-from .options import given, split_list, with_options, with_run_options
+from .options import given, split_list, with_options
 
 app = typer.Typer(
     help="A live person tracker for CPUs: boxes, masks and poses over ZeroMQ.",
@@ -23,7 +24,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-SOURCE_HELP = "An RTSP or HTTP URL, a camera index or device, a video file or a folder of images."
+SOURCE_HELP = (
+    "A URL (RTSP, HTTP, HLS, RTMP, SRT), a camera index or device, a video file or a folder "
+    "of images."
+)
 
 
 @app.callback(invoke_without_command=True)
@@ -41,8 +45,7 @@ def overview(
         raise typer.Exit(2)
 
 
-@app.command()
-@with_run_options
+@with_options(app)
 def demo(**options: Any) -> None:
     """Track a real street clip, fetched once, at its own speed, and leave an annotated video."""
     from steertrack.stream.networks import demo_clip
@@ -61,8 +64,7 @@ def demo(**options: Any) -> None:
     print("Next, your own camera: steertrack run rtsp://... --preview 8080", file=sys.stderr)
 
 
-@app.command()
-@with_run_options
+@with_options(app)
 def run(
     source: Annotated[str | None, typer.Argument(help=SOURCE_HELP)] = None,
     config: Annotated[
@@ -71,6 +73,7 @@ def run(
     **options: Any,
 ) -> None:
     """Track a camera, a video or a folder of images, or every camera of a configuration file."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     from steertrack.online.types import InputError
 
     from .config_file import load_config, lone_camera
@@ -85,6 +88,14 @@ def run(
         raise InputError("--name does not go with --config, where each table names its camera")
     name = keys.pop("name", "camera")
     serve(load_config(config, keys) if config else lone_camera(name, keys | {"source": source}))
+
+
+@app.command()
+def check(file: Annotated[Path, typer.Argument(help="A configuration file.")]) -> None:
+    """Say whether a configuration and its secrets would be accepted, without running it."""
+    from .check import check_file
+
+    print(*check_file(file), sep="\n")
 
 
 @app.command()
@@ -149,7 +160,7 @@ def probe(source: Annotated[str, typer.Argument(help=SOURCE_HELP)], **options: A
 def models(
     folder: Annotated[Path, typer.Argument(help="The folder to fill, for --models.")],
     detector: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Also fetch hf://owner/repo/file.")
+        str | None, typer.Option(metavar="MODEL", help="Also fetch yolox-tiny, yolox-s or hf://owner/repo/file.")
     ] = None,
 ) -> None:
     """Fill a folder with the model files and the demo clip, for machines with no network."""
@@ -199,7 +210,7 @@ def main() -> NoReturn:
 
 def _hide_arguments() -> None:
     """Take a URL's credentials out of what `ps` shows."""
-    if re.search("(rtsp|http)s?://", " ".join(sys.argv), re.I):
+    if re.search("(rtsp|http|rtmp|srt)s?://", " ".join(sys.argv), re.I):
         from setproctitle import setproctitle
 
         from steertrack.stream.sources import hide_credentials
@@ -219,6 +230,8 @@ def _explain(error: Exception) -> int:
         status, text = 2, error.format_message()
     elif isinstance(error, InputError):
         status = 2
+    elif isinstance(error, MemoryError):
+        text = "out of memory"
     elif not isinstance(error, OSError | RuntimeError):
         text = f"{type(error).__name__}: {error} (a bug; STEERTRACK_DEBUG=1 shows where)"
     if os.environ.get("STEERTRACK_DEBUG"):

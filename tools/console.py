@@ -4,13 +4,16 @@ import logging
 import os
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn
+from rich.progress import BarColumn, Progress, TaskID, TextColumn
 from rich.table import Column
 
-from steertrack.online.types import Health
+from steertrack.sinks.messages import StatusMessage
+from steertrack.stream.sources import hide_credentials
 
 from .camera import Camera
 from .config import Config
@@ -31,7 +34,8 @@ class _ConsoleHandler(logging.Handler):
         self._console = console
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._console.out(self.format(record), highlight=False)
+        with suppress(OSError):  # a log that cannot be written must stop no camera
+            self._console.out(self.format(record), highlight=False)
 
 
 def start_log() -> Console:
@@ -46,13 +50,13 @@ def serve(config: Config, hints: bool = False) -> None:
     """Run until the sources end, or until SIGINT or SIGTERM. Raises what ended a camera early."""
     console = start_log()
     service = Service(config)
-    interrupted = on_signals()
+    signals = Signals()
     try:
-        if not _start(service, interrupted):
+        if not _start(service, signals):
             return
         _announce(service, hints)
         began = time.monotonic()
-        _watch(service, console, interrupted)
+        _watch(service, console, signals)
     finally:
         service.stop()
     for camera in service.cameras:
@@ -65,26 +69,45 @@ def serve(config: Config, hints: bool = False) -> None:
         raise failed[0].error
 
 
-def on_signals() -> list[int]:
-    """The signals received so far. A list, because a handler must not take a lock."""
-    received: list[int] = []
+class Signals:
+    """SIGINT and SIGTERM ask for a stop, and SIGHUP for a reload. A handler must take no lock."""
 
-    def note(number: int, _: object) -> None:
-        if number == signal.SIGINT and received:
+    def __init__(self) -> None:
+        self.stop = self._reload = False
+        self._had_terminal = os.isatty(2)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, self._note)
+
+    def take_reload(self) -> bool:
+        if not self._reload:
+            return False
+        self._reload = False
+        return True
+
+    def _note(self, number: int, _: object) -> None:
+        if number == signal.SIGINT and self.stop:
             os._exit(1)
-        received.append(number)
+        # A terminal that closes sends SIGHUP too.
+        if number == signal.SIGHUP and os.isatty(2) == self._had_terminal:
+            self._reload = True
+        else:
+            self.stop = True
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, note)
-    return received
+
+def try_reload(reload: Callable[[], object]) -> None:
+    try:
+        reload()
+    except Exception as error:
+        cause = hide_credentials(" ".join(str(error).splitlines()))
+        log.error("Not reloaded, and nothing has changed: %s", cause or type(error).__name__)
 
 
-def _start(service: Service, interrupted: list[int]) -> bool:
+def _start(service: Service, signals: Signals) -> bool:
     """Start on another thread, so that a signal need not wait for a compiler or a download."""
     starting = ThreadPoolExecutor(1, "start").submit(service.start)
     slow = time.monotonic() + SLOW_START
     while not wait([starting], POLL).done:
-        if interrupted:
+        if signals.stop:
             return False
         if time.monotonic() > slow:
             log.info("Preparing models and compiling kernels; later starts are quick.")
@@ -104,7 +127,22 @@ def _announce(service: Service, hints: bool) -> None:
         log.info("The live page is at %s", service.preview.url)
 
 
-def _watch(service: Service, console: Console, interrupted: list[int]) -> None:
+def _watch(service: Service, console: Console, signals: Signals) -> None:
+    reloader = ThreadPoolExecutor(1, "reload")  # which may have to load a model
+    reloading: Future[None] | None = None
+    with _progress(service, console) as draw:
+        while not signals.stop and not service.wait(2 * POLL):
+            if (reloading is None or reloading.done()) and signals.take_reload():
+                reloading = reloader.submit(try_reload, service.reload)
+            draw()
+
+
+@contextmanager
+def _progress(service: Service, console: Console) -> Iterator[Callable[[], None]]:
+    """Gives a function that shows a line for each camera, on a terminal."""
+    if not console.is_terminal:
+        yield lambda: None
+        return
     recordings = any(camera.reader.source.path for camera in service.cameras)
     text = Column(no_wrap=True, overflow="ellipsis", ratio=1)
     progress = Progress(
@@ -117,36 +155,43 @@ def _watch(service: Service, console: Console, interrupted: list[int]) -> None:
         expand=True,
         redirect_stdout=False,
     )
-    tasks = [(progress.add_task(c.name, total=None, line=""), c) for c in service.cameras]
-    if console.is_terminal:
-        progress.start()
-    try:
-        drawn = 0.0
-        while not interrupted and not service.wait(2 * POLL):
-            if console.is_terminal and time.monotonic() - drawn > REFRESH:
-                drawn = time.monotonic()
-                for task, camera in tasks:
-                    health, length = camera.health(), camera.reader.decoder.length
-                    if limit := service.config.cameras[camera.name].frames:
-                        length = min(limit, length or limit)
-                    done = health.frames + health.dropped
-                    line = (f"{done}/{length}  " if length else "") + status_line(health)
-                    progress.update(task, total=length, completed=done, line=line)
-                progress.refresh()
-    finally:
-        if console.is_terminal:
-            progress.stop()
+    tasks: dict[Camera, TaskID] = {}
+    drawn = 0.0
+
+    def draw() -> None:
+        nonlocal drawn
+        if time.monotonic() - drawn < REFRESH:
+            return
+        drawn, cameras, configs = time.monotonic(), service.cameras, service.config.cameras
+        for gone in tasks.keys() - cameras:
+            progress.remove_task(tasks.pop(gone))
+        for camera in cameras:
+            if camera not in tasks:
+                tasks[camera] = progress.add_task(camera.name, total=None, line="")
+            health, length = camera.health(), camera.reader.decoder.length
+            if limit := camera.name in configs and configs[camera.name].frames:
+                length = min(limit, length or limit)
+            done, status = health.frames + health.dropped, camera.outputs.last_status
+            line = (f"{done}/{length}  " if length else "") + (
+                status_line(status) if status else ""
+            )
+            progress.update(tasks[camera], total=length, completed=done, line=line)
+        progress.refresh()
+
+    with suppress(OSError), progress:  # the terminal may have closed
+        yield draw
 
 
-def status_line(health: Health) -> str:
-    if health.state != "live":
-        return f"{health.state}: {health.text}" if health.text else health.state
-    parts = [f"{health.fps:.1f} fps", f"{health.tracks} tracks"]
-    if health.latency is not None:
-        parts += [f"{1000 * health.latency:.0f} ms", f"{health.dropped} dropped"]
-    parts += [f"detector {health.detect_rate:.1f}/s", f"pose {health.pose_rate:.0f}/s"]
-    if health.shedding:
-        parts.insert(0, f"shedding {', '.join(health.shedding)}")
+def status_line(status: StatusMessage) -> str:
+    if not status.healthy:
+        state = status.reason if status.state == "live" else status.state
+        return f"{state}: {status.text}" if status.text else status.state
+    parts = [f"{status.fps:.1f} fps", f"{status.tracks} tracks"]
+    if status.latency is not None:
+        parts += [f"{1000 * status.latency:.0f} ms", f"{status.dropped} dropped"]
+    parts += [f"detector {status.detect_rate:.1f}/s", f"pose {status.pose_rate:.0f}/s"]
+    if status.shedding:
+        parts.insert(0, f"shedding {', '.join(status.shedding)}")
     return "  ".join(parts)
 
 

@@ -88,12 +88,17 @@ def layout_of(camera: CameraConfig) -> Layout:
     return Layout(camera.zones, camera.lines, camera.ignored)
 
 
-def open_preview(config: Config, resources: ExitStack) -> "Preview | None":
+def read_token(config: Config) -> str | None:
+    if config.preview is None:
+        return None
+    return read_secret("preview_token", config.preview_token_env, config.preview_token_file)
+
+
+def open_preview(config: Config, token: str | None, resources: ExitStack) -> "Preview | None":
     if config.preview is None:
         return None
     from steertrack.sinks.preview import Preview
 
-    token = read_secret("preview_token", config.preview_token_env, config.preview_token_file)
     return resources.enter_context(
         Preview(config.preview, host=config.preview_host, token=token, insecure=config.insecure)
     )

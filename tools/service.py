@@ -1,12 +1,13 @@
 """Many cameras in one process, sharing the networks and the publisher and nothing else."""
 
 import gc
+import logging
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Self
 import cv2
 
 from steertrack.online.types import InputError
+from steertrack.sinks.destination import check_unlocked
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.publisher import Publisher
 from steertrack.sinks.state import TotalsStore
@@ -23,8 +25,9 @@ from steertrack.stream.reader import Reader
 from steertrack.stream.stereo import open_reader
 
 from .camera import Camera
-from .config import MAX_CAMERAS, CameraConfig, Config, read_secret
-from .listeners import Host, OpenFeatures, feature_settings, keeps_totals, open_preview, open_state
+from .config import MAX_CAMERAS, Config
+from .listeners import Host, OpenFeatures, keeps_totals, layout_of, open_preview, open_state
+from .reload import Changes, Resolved, blaming, compare, read_again, resolve
 
 if TYPE_CHECKING:
     from steertrack.sinks.preview import Preview
@@ -33,11 +36,14 @@ SWITCH_INTERVAL = 0.001
 """A frame loop takes the GIL back after every kernel, and may wait this long each time."""
 STOP_TIMEOUT = 10.0
 
+log = logging.getLogger("steertrack")
+
 
 class Service:
-    """`start`, then `wait` or watch `cameras`, then `stop`, which any thread may call at any time.
+    """`start`, then `wait` or watch `cameras`, then `stop`. Any thread may `stop` or `reload`.
 
-    A `publisher` or `state` that is passed in replaces the configured one and is left open.
+    A `publisher` or `state` that is passed in replaces the configured one and is left open, as in
+    a fleet's worker, whose launcher runs the listeners.
     With `persistent`, the default for several cameras or a given publisher, no source's failure
     at start is final: a refused password or a missing file is reported and tried again.
     """
@@ -49,21 +55,21 @@ class Service:
         state: TotalsStore | None = None,
         persistent: bool | None = None,
     ) -> None:
-        if len(config.cameras) > MAX_CAMERAS:
-            raise InputError(
-                f"there are {len(config.cameras)} cameras, and one process takes {MAX_CAMERAS}; "
-                "use steertrack fleet"
-            )
-        several = len(config.cameras) > 1 or publisher is not None
+        _check_size(config)
+        self._is_worker = publisher is not None
         self.config, self.publisher = config, publisher
         self.preview: Preview | None = None
         self.cameras: list[Camera] = []
+        """Replaced whole, since other threads iterate over it."""
         self._state = state
         self._listeners = OpenFeatures()
-        self._is_worker = publisher is not None
+        several = len(config.cameras) > 1 or self._is_worker
         self._persistent = several if persistent is None else persistent
         self._resources = ExitStack()
         self._lock = threading.RLock()
+        """Held while cameras come or go."""
+        self._loading = threading.Lock()
+        """Held for the whole of a start or reload, which a stop does not wait for."""
         self._stopped = False
 
     def start(self) -> None:
@@ -71,30 +77,45 @@ class Service:
         cv2.setNumThreads(1)
         sys.setswitchinterval(SWITCH_INTERVAL)
         try:
-            with self._lock:
-                if self._stopped:
-                    return
-                networks = self._open()
-            pipelines = self._load(networks)
-            # A full collection of all that is loaded by now would pause every camera.
-            gc.freeze()
-            with self._lock:
-                for camera, pipeline in zip(self.cameras, pipelines, strict=True):
-                    gate = None
-                    if self.publisher and self.config.wait_for_subscriber:
-                        gate = partial(self.publisher.wait_for_subscriber, camera.name)
-                    if not self._stopped:
-                        camera.start(pipeline, gate)
+            with self._loading:
+                self._start()
         except BaseException:
             self.stop()
             raise
 
+    def reload(self, config: Config | None = None) -> Changes:
+        """Apply `config`, or else the file as it is now, with its secrets.
+
+        All that can be wrong with it is found, and raised, before any camera is touched.
+        """
+        with self._loading:
+            config = config or read_again(self.config)
+            _check_size(config)
+            new = resolve(config, with_features=not self._is_worker)
+            failed = [camera.name for camera in self.cameras if camera.error]
+            changes = compare(self._resolved, new, failed)
+            arriving = [*changes.added, *changes.restarted]
+            pipelines = {
+                name: self._pipeline(config, name, open_source(new, name, persistent=True))
+                for name in arriving
+            }
+            check_unlocked(_recordings(config, arriving) - _recordings(self.config))
+            with self._lock:
+                if self._stopped:
+                    raise OSError("the service is stopping")
+                self._configure_shared(new)
+                self._apply(new, changes, pipelines)
+        log.info("Reloaded: %s", changes)
+        return changes
+
     def wait(self, timeout: float | None = None) -> bool:
         """Whether every camera has ended within `timeout` seconds."""
         deadline = None if timeout is None else time.monotonic() + timeout
-        return all(
-            camera.ended.wait(deadline and deadline - time.monotonic()) for camera in self.cameras
-        )
+        while _have_ended(cameras := self.cameras, deadline):
+            with self._lock:  # a reload may be replacing them
+                if cameras is self.cameras:
+                    return True
+        return False
 
     def run(self) -> None:
         """Track until every source has ended or another thread calls `stop`."""
@@ -105,12 +126,7 @@ class Service:
         """Settle the open tracks, complete the files and close the sockets."""
         with self._lock:
             self._stopped = True
-            for camera in self.cameras:
-                camera.stop()
-            if not self.wait(STOP_TIMEOUT):
-                for camera in self.cameras:
-                    if not camera.ended.is_set():
-                        camera.error = OSError("it did not stop; its files may be incomplete")
+            _stop_all(self.cameras)
             self._resources.close()
 
     def __enter__(self) -> Self:
@@ -120,81 +136,144 @@ class Service:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def _open(self) -> SharedNetworks:
+    def _start(self) -> None:
         config = self.config
-        readers = {name: self._reader(name, camera) for name, camera in config.cameras.items()}
-        self._open_shared_outputs()
-        inputs = config.inputs()
-        for name, camera in config.cameras.items():
-            outputs = CameraOutputs(
-                name,
-                live=readers[name].live,
-                publisher=self.publisher,
-                preview=self.preview,
-                state=self._state if keeps_totals(config, camera) else None,
-                listeners=self._listeners,
-                files=camera,
-                zones=camera.zones,
-                lines=camera.lines,
-                ignored=camera.ignored,
-                inputs=inputs,
-            )
-            self.cameras.append(Camera(name, readers[name], outputs))
-        networks = SharedNetworks(_path(config.models), config.threads, len(config.cameras))
-        self._resources.callback(networks.workers.close)
-        return networks
-
-    def _reader(self, name: str, camera: CameraConfig) -> Reader:
-        with self._blaming(name):
-            password = read_secret("password", camera.password_env, camera.password_file)
-            left, *right = camera.views(password)
-            reader = open_reader(left, next(iter(right), None), self._persistent)
-            reader.check()
-        return reader
-
-    @contextmanager
-    def _blaming(self, name: str) -> Iterator[None]:
-        """Say which table of the configuration file an error is about."""
-        try:
-            yield
-        except InputError as error:
-            if self.config.file is None:
-                raise
-            raise InputError(f"{self.config.file}: cameras.{name}: {error}") from None
-
-    def _open_shared_outputs(self) -> None:
-        config = self.config
-        if self.publisher is None and config.publish != "none":
-            self.publisher = Publisher(
-                config.publish, keys=_path(config.keys), insecure=config.insecure
-            )
-            self._resources.callback(self.publisher.close)
-        if config.wait_for_subscriber and self.publisher is None:
-            raise InputError("wait_for_subscriber needs an endpoint to publish on")
-        self.preview = open_preview(config, self._resources)
-        self._state = self._state or open_state(config, self._resources)
-        self._resources.callback(self._listeners.close)
-        if not self._is_worker:
-            send = self.publisher.send if self.publisher else lambda topic, payload: None
-            host = Host(config, self.preview, send, lambda: None)
-            self._listeners.configure(feature_settings(config), host)
-
-    def _load(self, networks: SharedNetworks) -> list[Pipeline]:
+        with self._lock:
+            if self._stopped:
+                return
+            self._resolved = resolve(config, with_features=not self._is_worker)
+            readers = {
+                name: open_source(self._resolved, name, self._persistent) for name in config.cameras
+            }
+            self._open_shared()
+            inputs = config.inputs()
+            for name, reader in readers.items():
+                self._add_camera(name, reader, inputs)
         # OpenVINO loads without the GIL, so the kernels load meanwhile.
         loader = ThreadPoolExecutor(1, "kernels")
         kernels = loader.submit(load_kernels)
         loader.shutdown(wait=False)
-        pipelines = []
-        for camera in self.cameras:
-            own = self.config.cameras[camera.name]
-            with self._blaming(camera.name):
-                plan = networks.plan(
-                    own.detector, own.detections, own.detect_rate, own.pose, own.classes
-                )
-            pipelines.append(Pipeline(camera.reader, plan, own.settings(), own.frames))
+        pipelines = [self._pipeline(config, name, reader) for name, reader in readers.items()]
         kernels.result()
-        return pipelines
+        # A full collection of all that is loaded by now would pause every camera.
+        gc.freeze()
+        with self._lock:
+            for camera, pipeline in zip(self.cameras, pipelines, strict=True):
+                if not self._stopped:
+                    self._start_camera(camera, pipeline)
+
+    def _open_shared(self) -> None:
+        config = self.config
+        if self.publisher is None and config.publish != "none":
+            keys = Path(config.keys) if config.keys else None
+            self.publisher = Publisher(config.publish, keys=keys, insecure=config.insecure)
+            self._resources.callback(self.publisher.close)
+        self.preview = open_preview(config, self._resolved.token, self._resources)
+        self._networks = open_networks(config)
+        self._resources.callback(self._networks.workers.close)
+        self._resources.callback(self._listeners.close)
+        self._configure_shared(self._resolved)
+
+    def _configure_shared(self, new: Resolved) -> None:
+        self._state = self._state or open_state(new.config, self._resources)
+        send = self.publisher.send if self.publisher else lambda topic, payload: None
+        self._listeners.configure(new.features, Host(new.config, self.preview, send, self.reload))
+        if self.publisher:
+            self.publisher.reload_keys()
+
+    def _apply(self, new: Resolved, changes: Changes, pipelines: dict[str, Pipeline]) -> None:
+        leaving = [c for c in self.cameras if c.name in (*changes.removed, *changes.restarted)]
+        _stop_all(leaving)
+        for camera in leaving:
+            if camera.error:
+                log.warning("%s: %s", camera.name, camera.error)
+        self.cameras = [camera for camera in self.cameras if camera not in leaving]
+        self.config, self._resolved = new.config, new
+        for name in changes.removed:
+            self._listeners.on_camera(name, None)
+            if self.preview:
+                self.preview.remove_camera(name)
+        for name in (*pipelines, *changes.updated):
+            self._listeners.on_camera(name, layout_of(new.config.cameras[name]))
+        for camera in self.cameras:
+            if camera.name in changes.updated:
+                camera.set_layout(layout_of(new.config.cameras[camera.name]))
+        inputs = new.config.inputs()
+        for name, pipeline in pipelines.items():
+            try:
+                self._start_camera(self._add_camera(name, pipeline.reader, inputs), pipeline)
+            except (InputError, OSError) as error:  # its files changed hands since the check
+                log.error("%s: %s; the next reload tries again", name, error)
+                del new.cameras[name]
+
+    def _add_camera(self, name: str, reader: Reader, inputs: list[Path]) -> Camera:
+        own = self.config.cameras[name]
+        outputs = CameraOutputs(
+            name,
+            live=reader.live,
+            publisher=self.publisher,
+            preview=self.preview,
+            state=self._state if keeps_totals(self.config, own) else None,
+            listeners=self._listeners,
+            files=own,
+            zones=own.zones,
+            lines=own.lines,
+            ignored=own.ignored,
+            inputs=inputs,
+        )
+        self.cameras = [*self.cameras, Camera(name, reader, outputs)]
+        return self.cameras[-1]
+
+    def _pipeline(self, config: Config, name: str, reader: Reader) -> Pipeline:
+        own = config.cameras[name]
+        with blaming(config, name):
+            plan = self._networks.plan(
+                own.detector, own.detections, own.detect_rate, own.pose, own.classes
+            )
+        return Pipeline(reader, plan, own.settings(), own.frames, checks_picture=reader.live)
+
+    def _start_camera(self, camera: Camera, pipeline: Pipeline) -> None:
+        gate = None
+        if self.publisher and self.config.wait_for_subscriber:
+            gate = partial(self.publisher.wait_for_subscriber, camera.name)
+        camera.start(pipeline, gate)
 
 
-def _path(name: str | None) -> Path | None:
-    return None if name is None else Path(name)
+def open_source(resolved: Resolved, name: str, persistent: bool) -> Reader:
+    camera, password = resolved.cameras[name]
+    with blaming(resolved.config, name):
+        left, *right = camera.views(password)
+        reader = open_reader(left, next(iter(right), None), persistent)
+        reader.check()
+    return reader
+
+
+def open_networks(config: Config) -> SharedNetworks:
+    models = Path(config.models) if config.models else None
+    return SharedNetworks(models, config.threads, len(config.cameras))
+
+
+def _check_size(config: Config) -> None:
+    if len(config.cameras) > MAX_CAMERAS:
+        raise InputError(
+            f"there are {len(config.cameras)} cameras, and one process takes {MAX_CAMERAS}; "
+            "use steertrack fleet"
+        )
+
+
+def _recordings(config: Config, names: Iterable[str] | None = None) -> set[Path]:
+    names = config.cameras if names is None else names
+    return {path.resolve() for name in names for path in config.cameras[name].paths(name).values()}
+
+
+def _have_ended(cameras: list[Camera], deadline: float | None) -> bool:
+    return all(camera.ended.wait(deadline and deadline - time.monotonic()) for camera in cameras)
+
+
+def _stop_all(cameras: list[Camera]) -> None:
+    for camera in cameras:
+        camera.stop()
+    _have_ended(cameras, time.monotonic() + STOP_TIMEOUT)
+    for camera in cameras:
+        if not camera.ended.is_set():
+            camera.abandon()

@@ -83,7 +83,7 @@ def test_a_stalled_subscriber_costs_bounded_memory_and_blocks_nobody(publisher, 
 
 
 def test_a_port_in_use_is_named(publisher):
-    with pytest.raises(InputError, match=f"{publisher.endpoint}: the port is in use"):
+    with pytest.raises(OSError, match=f"{publisher.endpoint}: the port is in use"):
         Publisher(publisher.endpoint)
 
 
@@ -106,7 +106,7 @@ def test_ipc_replaces_only_a_dead_socket(tmp_path_factory):
         Publisher(f"ipc://{path}")
     assert path.read_text() == "precious"
     path.unlink()
-    with Publisher(f"ipc://{path}"), pytest.raises(InputError, match="in use"):
+    with Publisher(f"ipc://{path}"), pytest.raises(OSError, match="in use"):
         Publisher(f"ipc://{path}")
     Publisher(f"ipc://{path}").close()
 

@@ -141,7 +141,7 @@ def test_a_port_in_use_gives_one_line(tmp_path):
     clip = write_clip(tmp_path / "clip.mp4", frames=2)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         endpoint = f"tcp://127.0.0.1:{taken.getsockname()[1]}"
-        fails(2, "in use", "run", clip, "--publish", endpoint, *NO_MODELS)
+        fails(1, "in use", "run", clip, "--publish", endpoint, *NO_MODELS)
 
 
 def test_probe_describes_a_file(tmp_path):

@@ -120,7 +120,7 @@ def test_no_cameras_trouble_reaches_another(tmp_path, clip, monkeypatch):
         return update(tracker, *args, **kwargs)
 
     monkeypatch.setattr(Tracker, "update", troubled)
-    monkeypatch.setattr("steertrack.stream.pipeline.STUCK_AFTER", 0.5)
+    monkeypatch.setattr("steertrack.stream.watchdog.STUCK_AFTER", 0.5)
     with server(tmp_path) as rtsp, Feed(rtsp.url(), clip):
         cameras = dict.fromkeys(("good", "stuck", "faulty"), rtsp.url())
         cameras |= {"absent": rtsp.url("nothing"), "late": tmp_path / "late.mp4"}

@@ -129,7 +129,7 @@ def replay(
     seconds = dict.fromkeys(("decoding", "tracker", "detect", "pose"), 0.0)
     with tempfile.TemporaryDirectory() as folder, _TimedWorkers(threads) as workers:
         schedule = Schedule(Plan(workers, **plan))
-        settled = SettledFile(Rotation(Path(folder, "settled.txt"), preserve=False))
+        settled = SettledFile(Rotation(Path(folder, "settled.txt"), live=False))
         for frame, decoding in _timed(footage.frames):
             began = time.thread_time()
             result = schedule.advance(tracker, frame, footage.fps, extras)

@@ -178,6 +178,7 @@ class Crew:
             status = replace(
                 last, seq=last.seq + 1, state="reconnecting", reason="worker_lost", text=text,
                 input_fps=0.0, fps=0.0, detect_rate=0.0, pose_rate=0.0, latency=None, shedding=[],
+                healthy=False,
             )  # fmt: skip
             self._announcer.send(messages.topic("status", status.camera), messages.encode(status))
             self._show(status)

@@ -13,8 +13,8 @@ from steertrack.online.types import InputError
 from steertrack.sinks.zones import Layout
 
 from ..config import CameraConfig, Config, read_secret
-from ..console import on_signals, start_log
-from ..listeners import open_preview, open_state
+from ..console import Signals, start_log
+from ..listeners import open_preview, open_state, read_token
 from . import cluster
 from .proxy import Proxy, Uplink
 
@@ -54,9 +54,12 @@ def launch(
         keys = Path(config.keys) if config.keys else None
         proxy = Proxy(config.publish, len(config.cameras), keys, config.insecure)
         resources.callback(proxy.close)
-        state, preview = open_state(config, resources), open_preview(config, resources)
+        state, preview = (
+            open_state(config, resources),
+            open_preview(config, read_token(config), resources),
+        )
         resources.enter_context(cluster.connected(address))
-        interrupted = on_signals()  # after Ray, which sets handlers of its own
+        signals = Signals()  # after Ray, which sets handlers of its own
         cluster.check_room(len(shares), cpus)
 
         from ray.util import get_node_ip_address
@@ -76,7 +79,7 @@ def launch(
         )
         if preview:
             log.info("Health and counts are at %s", preview.url)
-        while not interrupted and not all(crew.ended for crew in crews):
+        while not signals.stop and not all(crew.ended for crew in crews):
             announcer.refresh()
             for crew in crews:
                 crew.step()
