@@ -21,16 +21,28 @@ _VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov")
 class Files(Struct, frozen=True, forbid_unknown_fields=True):
     """`{camera}` in a path stands for the camera's name, and `-` for standard output."""
 
-    mot: Annotated[str | None, Option("FILE", "Immediate boxes in MOTChallenge format."), PATH] = None
-    mot_settled: Annotated[str | None, Option("FILE", "Boxes corrected with hindsight."), PATH] = None
+    mot: Annotated[str | None, Option("FILE", "Immediate boxes in MOTChallenge format."), PATH] = (
+        None
+    )
+    mot_settled: Annotated[str | None, Option("FILE", "Boxes corrected with hindsight."), PATH] = (
+        None
+    )
     mots: Annotated[str | None, Option("FILE", "Masks in MOTS format."), PATH] = None
-    jsonl: Annotated[str | None, Option("FILE", "Every message, one JSON object a line."), PATH] = None
+    jsonl: Annotated[str | None, Option("FILE", "Every message, one JSON object a line."), PATH] = (
+        None
+    )
     video: Annotated[str | None, Option("FILE", "An annotated video."), PATH] = None
     jsonl_kinds: tuple[str, ...] = KINDS
-    overlay: Annotated[tuple[str, ...], Option("A,B", f"Drawn in it: {', '.join(LAYERS)}.")] = DEFAULT_LAYERS
-    rotate_megabytes: Annotated[float | None, Option("N", "Start a new recording at this size.")] = None
+    overlay: Annotated[tuple[str, ...], Option("A,B", f"Drawn in it: {', '.join(LAYERS)}.")] = (
+        DEFAULT_LAYERS
+    )
+    rotate_megabytes: Annotated[
+        float | None, Option("N", "Start a new recording at this size.")
+    ] = None
     rotate_minutes: Annotated[float | None, Option("N", "Start a new recording this often.")] = None
-    keep_files: Annotated[int | None, Option("N", "Delete all but this many rotated recordings.")] = None
+    keep_files: Annotated[
+        int | None, Option("N", "Delete all but this many rotated recordings.")
+    ] = None
     """How many full files of each recording to keep. None keeps them all."""
 
     def __post_init__(self) -> None:

@@ -160,7 +160,10 @@ def probe(source: Annotated[str, typer.Argument(help=SOURCE_HELP)], **options: A
 def models(
     folder: Annotated[Path, typer.Argument(help="The folder to fill, for --models.")],
     detector: Annotated[
-        str | None, typer.Option(metavar="MODEL", help="Also fetch yolox-tiny, yolox-s or hf://owner/repo/file.")
+        str | None,
+        typer.Option(
+            metavar="MODEL", help="Also fetch yolox-tiny, yolox-s or hf://owner/repo/file."
+        ),
     ] = None,
 ) -> None:
     """Fill a folder with the model files and the demo clip, for machines with no network."""

@@ -192,7 +192,7 @@ class Service:
         for name in changes.removed:
             self._listeners.on_camera(name, None)
             if self.preview:
-                self.preview.remove_camera(name)
+                self.preview.remove_camera(name)  # type: ignore[attr-defined]
         for name in (*pipelines, *changes.updated):
             self._listeners.on_camera(name, layout_of(new.config.cameras[name]))
         for camera in self.cameras:

@@ -144,6 +144,7 @@ def replay(
             future.result()
         settled.add(tracker.finish().tracklets, 0)
         settled.close()
+        settled.rotation.release()
         Path(folder, "immediate.txt").write_bytes(immediate.getvalue())
         run.rows, run.settled = (
             read_rows(Path(folder, n)) for n in ("immediate.txt", "settled.txt")

@@ -105,8 +105,7 @@ def _with_password(name: str, camera: CameraConfig) -> CameraConfig:
     except InputError as error:
         raise InputError(f"cameras.{name}: {error}") from None
     source, *right = (
-        view.secret_url() if password and view.kind in ("rtsp", "http") else view.address
-        for view in views
+        view.secret_url() if password and view.url else view.address for view in views
     )
     return replace(
         camera, source=source, right=next(iter(right), None), password_env=None, password_file=None
