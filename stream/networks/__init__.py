@@ -3,17 +3,20 @@
 OpenVINO is imported when a network is loaded, and not before.
 """
 
-from .base import Detector, PoseNetwork
+from .base import Detector, PoseNetwork, class_label
 from .cache import cache_directory
-from .files import demo_clip, fill_folder
+from .cores import default_threads
+from .files import DETECTORS, demo_clip, fill_folder
 from .loading import load_detector, load_pose_network
-from .workers import Workers, default_threads
+from .workers import Workers
 
 __all__ = [
+    "DETECTORS",
     "Detector",
     "PoseNetwork",
     "Workers",
     "cache_directory",
+    "class_label",
     "default_threads",
     "demo_clip",
     "fill_folder",

@@ -18,6 +18,8 @@ from steertrack.online.types import (
     PoseRequest,
 )
 
+from .mosaic import Mosaic
+
 MIN_SCORE = 0.1
 MAX_OVERLAP = 0.7
 
@@ -34,6 +36,8 @@ class Detector(ABC):
     """What the model gives a plainly visible person, where that is known."""
     classes: dict[str, int]
     """Each class's column among the model's scores."""
+    max_crops: int = 0
+    """The most crops that `detect_crops` takes at once; 0 where the input's size is fixed."""
 
     @abstractmethod
     def look(self, image: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
@@ -41,6 +45,10 @@ class Detector(ABC):
 
         `share` is the part of the frame's area that `image` covers.
         """
+
+    def look_unscaled(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `look`, with `image` as the network's input. Only for a detector that takes crops."""
+        raise NotImplementedError
 
     def check_classes(self, classes: Sequence[str]) -> None:
         if not classes:
@@ -60,13 +68,55 @@ class Detector(ABC):
         left, top, right, bottom = _whole_pixels(region, frame)
         share = (right - left) * (bottom - top) / (frame.width * frame.height)
         boxes, table = self.look(frame.bgr()[top:bottom, left:right], share)
-        table = table[:, [self.classes[name] for name in classes]]
         boxes = boxes.astype(float) + np.array([left, top, left, top])
-        labels, scores = table.argmax(1), table.max(1).astype(float)
+        labels, scores = self._best_class(table, classes)
         kept = _suppress(boxes, scores, labels)
         names = [classes[label] for label in labels[kept]]
         tile = None if region is None else (float(left), float(top), float(right), float(bottom))
         return Detections(boxes[kept], scores[kept], names, frame.index, tile, self.typical_score)
+
+    def detect_crops(
+        self, frame: Frame, crops: np.ndarray, classes: Sequence[str] = ("person",)
+    ) -> Detections:
+        """Look at (n, 4) `crops` of the frame in one run, each scaled to a cell of a mosaic.
+
+        Boxes are in the frame's pixels, best first. Overlaps are suppressed within each crop, so
+        someone whom two crops show is found twice.
+        """
+        self.check_classes(classes)
+        crops = np.asarray(crops, float).reshape(-1, 4)
+        if not 1 <= len(crops) <= self.max_crops:
+            raise InputError(f"{self.name} takes up to {self.max_crops} crops, not {len(crops)}")
+        mosaic = Mosaic(frame.bgr(), crops)
+        boxes, table = self.look_unscaled(mosaic.picture)
+        boxes, index = mosaic.to_frame(boxes)
+        labels, scores = self._best_class(table, classes)
+        kept = _suppress(boxes, scores * (index >= 0), labels + len(classes) * index)
+        return Detections(
+            boxes[kept],
+            scores[kept],
+            [classes[label] for label in labels[kept]],
+            frame.index,
+            typical_score=self.typical_score,
+            crops=crops,
+            crop_index=index[kept],
+        )
+
+    def _best_class(
+        self, table: np.ndarray, classes: Sequence[str]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each box's likeliest of `classes`, and its score."""
+        table = table[:, [self.classes[name] for name in classes]]
+        return table.argmax(1), table.max(1).astype(float)
+
+
+def class_label(name: str) -> str:
+    """The tracker knows people as `person`, however a model or a user capitalises it."""
+    return "person" if name.lower() == "person" else name
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
 def corners(boxes: np.ndarray) -> np.ndarray:

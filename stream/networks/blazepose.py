@@ -7,8 +7,18 @@ import numpy as np
 
 from steertrack.online.types import Frame, PoseObservation, PoseRequest
 
+from .base import sigmoid
 from .crops import warp_square
-from .runtime import Network, compile_graph, compile_once, constant, core, ov
+from .runtime import (
+    ONE_THREAD,
+    Hardware,
+    Network,
+    cached_compiler,
+    compile_graph,
+    constant,
+    core,
+    ov,
+)
 
 SIDE = 256
 SILHOUETTE_SIDE = 64
@@ -18,9 +28,10 @@ HEAT_WINDOW = np.arange(-3, 4)
 
 
 class BlazePose:
-    def __init__(self, path: Path, threads: int = 1) -> None:
-        copies = compile_once("blazepose", lambda: _graph(path), [Path(__file__)])
-        self._network = Network(copies, threads)
+    def __init__(self, path: Path, hardware: Hardware = ONE_THREAD) -> None:
+        copies = cached_compiler("blazepose", lambda: _graph(path), [Path(__file__)], hardware)
+        self._network = Network(copies, hardware)
+        self._network.prepare((1, SIDE, SIDE, 3))
 
     def observe(self, frame: Frame, request: PoseRequest) -> PoseObservation:
         to_frame = request.to_frame()
@@ -30,10 +41,10 @@ class BlazePose:
             landmarks = raw.reshape(-1, 5)[LANDMARKS]
             points = _refined(landmarks[:, :2] / SIDE, heat[0])
             size = (SILHOUETTE_SIDE, SILHOUETTE_SIDE)
-            cover = cv2.resize(_sigmoid(mask[0, :, :, 0]), size, interpolation=cv2.INTER_AREA)
+            cover = cv2.resize(sigmoid(mask[0, :, :, 0]), size, interpolation=cv2.INTER_AREA)
             score = presence.item()
         points = points @ to_frame[:, :2].T + to_frame[:, 2]
-        keypoints = np.column_stack([points[:17], _sigmoid(landmarks[:17, 3])])
+        keypoints = np.column_stack([points[:17], sigmoid(landmarks[:17, 3])])
         silhouette = (255 * cover + 0.5).astype(np.uint8)
         return PoseObservation(request, score, keypoints, silhouette, points[17:])
 
@@ -71,12 +82,8 @@ def _refined(points: np.ndarray, heat: np.ndarray) -> np.ndarray:
     cells = np.floor(points * side).astype(int)[:, :, None] + HEAT_WINDOW
     inside = (cells >= 0) & (cells < side)
     x, y = cells.clip(0, side - 1).transpose(1, 0, 2)
-    weights = _sigmoid(heat[y[:, :, None], x[:, None, :], LANDMARKS[:, None, None]])
+    weights = sigmoid(heat[y[:, :, None], x[:, None, :], LANDMARKS[:, None, None]])
     weights *= inside[:, 1, :, None] & inside[:, 0, None, :]
     moments = np.column_stack([(weights.sum(1) * x).sum(1), (weights.sum(2) * y).sum(1)])
     centres = moments / np.maximum(weights.sum((1, 2)), 1e-9)[:, None] / side
     return np.where(weights.max((1, 2))[:, None] >= 0.5, centres, points)
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(logits / 2)

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 
 STRIDE = 32
+GREY = 114
+"""The padding that YOLO models are trained with."""
 SMALL_TILE = 0.125
 """A tile up to this share of the frame is magnified enough by a smaller input."""
 SMALL_INPUT = 0.64

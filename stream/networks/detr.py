@@ -1,7 +1,7 @@
-"""The default detector. Nothing outside this module and its graph depends on DETR."""
+"""DETR-R50. Nothing outside this module and its graph depends on it."""
 
 import json
-from functools import partial
+import platform
 from pathlib import Path
 
 import cv2
@@ -15,7 +15,7 @@ from .base import Detector, corners
 from .coco import COCO_IDS
 from .crops import STRIDE, grid_for
 from .detr_graph import BORDER, MEAN_BGR, DetrGraph, position_code
-from .runtime import Network, compile_graph, compile_once, ov
+from .runtime import ONE_THREAD, Hardware, Network, cached_compiler, ov
 
 RANGES = Path(__file__).with_name("detr_ranges.json")
 """The top of each int8 activation, as `python -m steertrack.tools.calibrate` measures it."""
@@ -24,23 +24,25 @@ CELLS = 300
 
 
 class Detr(Detector):
-    name = "DETR-R50"
+    name = "detr-r50"
     delay = 0.2
     typical_score = 0.99
     classes = COCO_IDS
 
-    def __init__(self, path: Path, threads: int = 1, team: int = 1, *, plain: bool = False) -> None:
+    def __init__(self, path: Path, hardware: Hardware = ONE_THREAD, *, plain: bool = False) -> None:
         """`path` holds the published weights. `plain` leaves out int8, for comparisons."""
+        # On ARM OpenVINO only simulates int8, which is slower than floats.
+        x86 = platform.machine().lower() in ("x86_64", "amd64")
+        integers = not plain and x86 and hardware.device == "CPU"
 
         def build() -> ov.Model:
-            ranges = None if plain else json.loads(RANGES.read_text("utf-8"))
+            ranges = json.loads(RANGES.read_text("utf-8")) if integers else None
             return DetrGraph(load_file(path), ranges).model
 
         recipe = [RANGES, Path(detr_graph.__file__), Path(int8.__file__)]
-        if plain:
-            self._network = Network(partial(compile_graph, build()), threads, team)
-        else:
-            self._network = Network(compile_once("detr", build, recipe), threads, team)
+        name = "detr" if integers else "float-detr"
+        self._network = Network(cached_compiler(name, build, recipe, hardware), hardware)
+        self._network.prepare(*(each.shape for each in inputs(np.zeros((9, 16, 3), np.uint8))))
 
     def look(self, image: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
         height, width = image.shape[:2]

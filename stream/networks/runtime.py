@@ -2,14 +2,19 @@
 
 import hashlib
 import io
+import re
 import sys
 import threading
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+
+from steertrack.online.types import InputError
 
 from .cache import cache_directory, written_whole
 
@@ -19,59 +24,127 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 from openvino import opset13 as ops  # noqa: E402
 
-__all__ = ["Network", "compile_graph", "compile_once", "constant", "core", "ops", "ov"]
+__all__ = ["Hardware", "Network", "compile_graph", "constant", "core", "ops", "ov"]
 
 core = ov.Core()
 
-# Each input size compiles some 4 MB of kernels, and by default thousands of kernels are kept.
-OPTIONS = {"NUM_STREAMS": 1, "ENABLE_CPU_PINNING": False, "CPU_RUNTIME_CACHE_CAPACITY": 500}
 KEPT_VERSIONS = 4
+MAX_SHAPES = 16
+"""The most input shapes for which one network keeps a compiled graph."""
+
+Shapes = tuple[tuple[int, ...], ...]
+"""The shape of each input."""
+Compiler = Callable[[Shapes | None], ov.CompiledModel]
+"""Makes a copy of a graph for these shapes, or with None for any."""
 
 
-Compiler = Callable[[int], ov.CompiledModel]
-"""Makes a copy of a graph whose runs take so many threads."""
+@dataclass(frozen=True, slots=True)
+class Hardware:
+    """Where a network runs: up to `threads` threads work on it, `team` of them on each run."""
+
+    device: str = "CPU"
+    threads: int = 1
+    team: int = 1
+
+    def __post_init__(self) -> None:
+        if self.device == "CPU":
+            return  # listing the devices would load every driver
+        present = core.available_devices
+        known = {*present, *(name.partition(".")[0] for name in present)}
+        named = re.sub(r"^AUTO(:|$)", "", self.device)
+        if self.device != "AUTO" and not set(named.split(",")) <= known:
+            raise InputError(
+                f"there is no device {self.device!r}; OpenVINO finds {', '.join(present)}"
+            )
+
+    def options(self) -> dict[str, Any]:
+        if self.device != "CPU":
+            return {"PERFORMANCE_HINT": "LATENCY", "CACHE_DIR": str(cache_directory() / "compiled")}
+        return {
+            # One stream of one thread would swallow a failed run's error, return the previous
+            # output, and crash at the next run. With no stream, the caller runs the graph itself.
+            "NUM_STREAMS": 0 if self.team == 1 else 1,
+            "INFERENCE_NUM_THREADS": self.team,
+            "ENABLE_CPU_PINNING": False,
+            # Each input size compiles some 4 MB of kernels, and by default thousands are kept.
+            "CPU_RUNTIME_CACHE_CAPACITY": 500,
+        }
+
+
+ONE_THREAD = Hardware()
 
 
 class Network:
-    """A graph that up to `threads` threads work on at once, `team` of them on each run.
+    """A graph that several threads may run at once. Copies of it are compiled when first needed."""
 
-    The caller is one of the team. Copies are made when first needed.
-    """
+    def __init__(self, compile_copy: Compiler, hardware: Hardware = ONE_THREAD) -> None:
+        self._compile, self._on_cpu = compile_copy, hardware.device == "CPU"
+        self._turns = threading.Semaphore(max(1, hardware.threads // hardware.team))
+        self._idle: dict[Shapes | None, list[ov.InferRequest]] = {}
+        self._lock = threading.Lock()
 
-    def __init__(self, compile_copy: Compiler, threads: int = 1, team: int = 1) -> None:
-        self._new_request = lambda: compile_copy(team).create_infer_request()
-        self._turns = threading.Semaphore(max(1, threads // team))
-        self._idle = [self._new_request()]
+    def prepare(self, *shapes: tuple[int, ...]) -> None:
+        """Compile now for inputs of these shapes, so that the first run need not."""
+        key = None if self._on_cpu else shapes
+        self._put_back(key, self._take(key))
 
     @contextmanager
-    def run(self, *inputs: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
-        """Give the outputs as views, which are valid inside the `with` block only."""
+    def run(self, *inputs: np.ndarray, recurring: bool = False) -> Iterator[tuple[np.ndarray, ...]]:
+        """Give the outputs as views, which are valid inside the `with` block only.
+
+        `recurring` shapes get a graph of their own: it runs faster, and a shared graph spends
+        milliseconds on each change of shape. Off the CPU all shapes do, as NPUs take no others.
+        """
+        key = tuple(each.shape for each in inputs) if recurring or not self._on_cpu else None
         with self._turns:
-            try:
-                request = self._idle.pop()
-            except IndexError:
-                request = self._new_request()
-            try:
-                yield request.infer(list(inputs), share_inputs=True, share_outputs=True).to_tuple()
-            finally:
-                self._idle.append(request)
+            request = self._take(key)
+            yield request.infer(list(inputs), share_inputs=True, share_outputs=True).to_tuple()
+            self._put_back(key, request)  # not after a failure, which later runs would repeat
+
+    def _take(self, key: Shapes | None) -> ov.InferRequest:
+        with self._lock:
+            if self._idle.get(key):
+                return self._idle[key].pop()
+        return self._compile(key).create_infer_request()
+
+    def _put_back(self, key: Shapes | None, request: ov.InferRequest) -> None:
+        with self._lock:
+            self._idle[key] = [*self._idle.pop(key, ()), request]
+            if len(self._idle) > MAX_SHAPES:
+                del self._idle[next(iter(self._idle))]  # the one used longest ago
 
 
 def constant(value: np.ndarray | float) -> ov.Node:
     return ops.constant(np.asarray(value, np.float32, order="C"))
 
 
-def compile_graph(model: ov.Model, team: int = 1, *, exact: bool = False) -> ov.CompiledModel:
+def compile_graph(
+    model: ov.Model, hardware: Hardware = ONE_THREAD, *, exact: bool = False
+) -> ov.CompiledModel:
     """`exact` keeps to 32-bit floats on processors that would otherwise use 16."""
-    precision = {"INFERENCE_PRECISION_HINT": "f32"} if exact else {}
-    return core.compile_model(model, "CPU", OPTIONS | {"INFERENCE_NUM_THREADS": team} | precision)
+    precision = {"INFERENCE_PRECISION_HINT": "f32"} if exact and hardware.device == "CPU" else {}
+    return core.compile_model(model, hardware.device, hardware.options() | precision)
 
 
-def compile_once(name: str, build: Callable[[], ov.Model], recipe: Sequence[Path]) -> Compiler:
-    """Give a maker of copies of a graph, which share its weights.
+def compiler(model: ov.Model, hardware: Hardware, *, exact: bool = False) -> Compiler:
+    def compile_copy(shapes: Shapes | None) -> ov.CompiledModel:
+        copy = model.clone()
+        if shapes and copy.is_dynamic():
+            copy.reshape({number: list(shape) for number, shape in enumerate(shapes)})
+        return compile_graph(copy, hardware, exact=exact)
+
+    return compile_copy
+
+
+def cached_compiler(
+    name: str, build: Callable[[], ov.Model], recipe: Sequence[Path], hardware: Hardware
+) -> Compiler:
+    """Copies of a graph that share its weights.
 
     The graph is compiled once per processor, OpenVINO version and content of the `recipe` files.
     """
+    if hardware.device != "CPU":
+        return compiler(build(), hardware)
     facts = [core.get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
     key = hashlib.sha256(repr((facts, ov.__version__, *map(Path.read_bytes, recipe))).encode())
     path = cache_directory() / "compiled" / f"{name}-{key.hexdigest()[:16]}.zip"
@@ -86,7 +159,7 @@ def compile_once(name: str, build: Callable[[], ov.Model], recipe: Sequence[Path
         with suppress(OSError):  # without a writable cache, every start compiles
             _keep(path, name, compiled)
     shared = ov.Tensor(np.frombuffer(compiled, np.uint8))
-    return lambda team: core.import_model(shared, "CPU", OPTIONS | {"INFERENCE_NUM_THREADS": team})
+    return lambda _: core.import_model(shared, "CPU", hardware.options())
 
 
 def _keep(path: Path, name: str, compiled: bytes) -> None:

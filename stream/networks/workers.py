@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,16 +15,11 @@ from typing import Any, Literal, Self, TypeVar
 Kind = Literal["detect", "pose"]
 T = TypeVar("T")
 
-NICENESS_PER_CAMERA, MOST_NICENESS = 3, 10
+NICENESS_PER_CAMERA, MAX_NICENESS = 3, 10
 """Added to a worker's nice value, so that a frame loop that wakes up takes the core from it.
 
 Other programs do so too, and therefore it is no higher than the frame loops need.
 """
-
-
-def default_threads() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 @dataclass(slots=True)
@@ -46,11 +41,11 @@ class Workers:
     """
 
     def __init__(self, threads: int, cameras: int = 1) -> None:
-        self._niceness = min(NICENESS_PER_CAMERA * cameras, MOST_NICENESS)
+        self._niceness = min(NICENESS_PER_CAMERA * cameras, MAX_NICENESS)
         self._queues: dict[tuple[Hashable, Kind], _Queue] = {}
         self._changed = threading.Condition()
         self._clock = 0.0
-        self._most_detections = max(1, threads - 1)
+        self._max_detections = max(1, threads - 1)
         self._closed = False
         for number in range(threads):
             threading.Thread(target=self._work, name=f"networks-{number}", daemon=True).start()
@@ -78,6 +73,16 @@ class Workers:
             self._changed.notify()
         return future
 
+    def load(self, function: Callable[..., T], *args: Any) -> T:
+        """Call `function(*args)` at the workers' priority, without taking one of them.
+
+        OpenVINO starts its helper threads while it loads a network, and they inherit the priority.
+        """
+        loader = ThreadPoolExecutor(1, "load", self._lower_priority)
+        future = loader.submit(function, *args)
+        loader.shutdown(wait=False)
+        return future.result()
+
     def waiting(self, kind: Kind) -> int:
         """How many jobs of a kind have not started yet."""
         with self._changed:
@@ -103,14 +108,17 @@ class Workers:
     def _next_queue(self) -> _Queue | None:
         queues = self._queues.values()
         detecting = sum(queue.running for queue in queues if queue.kind == "detect")
-        room = detecting < self._most_detections
+        room = detecting < self._max_detections
         ready = (queue for queue in queues if queue.jobs and (room or queue.kind == "pose"))
         return min(ready, key=lambda queue: queue.served, default=None)
 
-    def _work(self) -> None:
+    def _lower_priority(self) -> None:
         if sys.platform == "linux":  # elsewhere the nice value belongs to the whole process
             with suppress(OSError):
                 os.nice(self._niceness)
+
+    def _work(self) -> None:
+        self._lower_priority()
         while self._run_one():
             pass
 

@@ -17,8 +17,8 @@ from steertrack.online import InputError
 from steertrack.stream import networks
 from steertrack.stream.mot_files import DetectionFile
 from steertrack.stream.networks.detr import Detr
+from steertrack.stream.networks.exported import ExportedDetector
 from steertrack.stream.networks.files import DETR, locate
-from steertrack.stream.networks.yolo import Yolo
 
 from ..evaluation.clips import Clip, find_clips
 from ..evaluation.replay import Footage, Run, in_colour, open_clip, prepare, replay, with_progress
@@ -60,7 +60,7 @@ class Comparison:
         return self._end_to_end(self._small_detector(), self._pose), self._usual_with_poses
 
     def defaults(self) -> Pair:
-        detector = networks.load_detector(None, self._models)
+        detector = networks.load_detector("detr-r50", self._models)
         return self._end_to_end(detector, self._pose), self._usual_with_poses
 
     def detr(self) -> Pair:
@@ -112,7 +112,7 @@ class Comparison:
 
     def _small_detector(self, as_exported: bool = False) -> networks.Detector:
         assert self._small
-        return Yolo(self._small, as_exported=as_exported)
+        return ExportedDetector(self._small, as_exported=as_exported)
 
     def _open(self, clip: Clip) -> Footage:
         return in_colour(open_clip(clip, self._frames))

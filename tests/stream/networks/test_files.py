@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 import threading
+import zipfile
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -13,7 +14,8 @@ import pytest
 from steertrack.online import InputError
 from steertrack.stream.networks import files
 from steertrack.stream.networks.cache import SCRATCH
-from steertrack.stream.networks.files import Asset, InPackage, hub_asset, locate
+from steertrack.stream.networks.downloads import MAX_ARCHIVES, InPackage
+from steertrack.stream.networks.files import Asset, hub_asset, locate
 
 CONTENT = b"weights"
 ASSET = Asset(
@@ -86,21 +88,44 @@ def test_a_failed_download_is_one_line_with_a_way_out_and_no_password(requests):
     assert "hunter2" not in str(failure.value)
 
 
-def test_a_filled_folder_is_verified_and_never_causes_a_download(requests, tmp_path, monkeypatch):
-    folder = tmp_path / "my models"
+def test_a_model_folder_is_verified_and_never_causes_a_download(requests, tmp_path):
     with pytest.raises(InputError, match=r"is missing.*steertrack models"):
-        locate(ASSET, folder)
-    assert not requests
-    for name in ("BLAZEPOSE", "DETR", "DEMO_CLIP"):
-        monkeypatch.setattr(files, name, replace(ASSET, name=name))
-    filled = files.fill_folder(folder)
-    requests.clear()
-    assert [path.read_bytes() for path in filled] == [CONTENT] * 3
-    assert locate(files.DETR, folder) == folder / "DETR"
-    (folder / "DETR").write_bytes(b"other")
+        locate(ASSET, tmp_path)
+    (tmp_path / ASSET.name).write_bytes(CONTENT)
+    assert locate(ASSET, tmp_path) == tmp_path / ASSET.name
+    (tmp_path / ASSET.name).write_bytes(b"other")
     with pytest.raises(InputError, match="damaged"):
-        locate(files.DETR, folder)
+        locate(ASSET, tmp_path)
     assert not requests
+
+
+def publish(tmp_path, wheels):
+    """List only these wheels, and no hashes. A content of None is a dead link."""
+    project = tmp_path / "index/demo"
+    for name, members in wheels.items():
+        if members is not None:
+            with zipfile.ZipFile(project / name, "w") as wheel:
+                for member, content in members.items():
+                    wheel.writestr(member, content)
+    (project / "index.html").write_text("".join(f'<a href="{n}">{n}</a>' for n in wheels))
+
+
+def test_any_wheel_with_the_right_file_will_do_when_the_known_one_is_gone(requests, tmp_path):
+    wheels = {f"demo-{number}-py3-none-any.whl": {"other": b""} for number in range(10, 60)}
+    wheels["demo-28-py3-none-any.whl"] = None
+    wheels["demo-31-py3-none-any.whl"] = {"model.bin": b"retrained"}
+    wheels["demo-27-cp39-cp39-win_amd64.whl"] = {"model.bin": CONTENT}
+    publish(tmp_path, wheels)
+    gone = replace(ASSET, origin=InPackage("demo", "demo-30-cp311-none-any.whl", "model.bin"))
+    assert locate(gone).read_bytes() == CONTENT
+
+
+def test_the_search_through_wheels_is_bounded_and_says_what_it_missed(requests, tmp_path):
+    publish(tmp_path, {f"demo-{number}-py3-none-any.whl": {} for number in range(40)})
+    with pytest.raises(OSError, match="no archive of demo on the index holds it"):
+        locate(IN_WHEEL)
+    assert len(requests) == 1 + MAX_ARCHIVES
+    assert requests[1].endswith(IN_WHEEL.origin.archive)
 
 
 def test_a_cache_that_cannot_be_made_names_the_way_out(requests, tmp_path):

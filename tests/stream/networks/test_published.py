@@ -15,7 +15,7 @@ from steertrack.online.frames.images import frame_from_image
 from steertrack.online.types import PoseRequest
 from steertrack.stream.mot_files import DetectionFile
 from steertrack.stream.networks import cache_directory, load_detector, load_pose_network
-from steertrack.stream.networks.runtime import compile_once, ops, ov
+from steertrack.stream.networks.runtime import ONE_THREAD, cached_compiler, ops, ov
 from steertrack.stream.reader import read_frames
 from tests import needs
 
@@ -37,7 +37,7 @@ def people():
 
 @pytest.fixture(scope="module")
 def detr():
-    return load_detector(threads=2)
+    return load_detector("detr-r50", threads=2)
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_int8_detr_finds_what_the_plain_one_does(detr, frame, people):
 
 
 def test_a_team_of_threads_gives_the_same_detections_as_one(detr, frame):
-    alone, together = detr.detect(frame), load_detector(threads=2, team=2).detect(frame)
+    alone, together = detr.detect(frame), load_detector("detr-r50", threads=2, team=2).detect(frame)
     assert np.array_equal(alone.boxes, together.boxes)
     assert np.array_equal(alone.scores, together.scores)
 
@@ -113,7 +113,9 @@ def test_a_turned_request_on_a_turned_frame_gives_the_same_joints(pose, frame, p
     request = PoseRequest(1, 1, (frame.height - y, x), upright.request.size, np.pi / 2)
     across, down, _ = pose.observe(turned, request).keypoints.T
     back = np.column_stack([down, frame.height - across])
-    np.testing.assert_allclose(back, upright.keypoints[:, :2], atol=1.5)
+    errors = np.linalg.norm(back - upright.keypoints[:, :2], axis=1)
+    assert np.median(errors) < 0.5
+    assert errors.max() < 0.02 * (box[3] - box[1])  # 16-bit floats move a hidden joint
 
 
 def test_an_empty_crop_holds_nobody(pose, frame):
@@ -140,7 +142,7 @@ def test_a_compiled_graph_is_kept_until_it_is_damaged_or_its_recipe_changes(tmp_
         return ov.Model([ops.negative(x)], [x])
 
     def builds_so_far():
-        assert compile_once("tiny", build, [recipe])(1)(np.float32([3]))[0] == -3
+        assert cached_compiler("tiny", build, [recipe], ONE_THREAD)(None)(np.float32([3]))[0] == -3
         return len(builds)
 
     recipe.write_text("one")
