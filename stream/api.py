@@ -60,7 +60,7 @@ def track(
     reader.check()
     reader.condition.on_change = warn
     networks = SharedNetworks(
-        None if shared.models is None else Path(shared.models), shared.threads
+        None if shared.models is None else Path(shared.models), shared.threads, device=shared.device
     )
     with networks.workers:
         detector = "none" if settings.motion_only else own.detector
