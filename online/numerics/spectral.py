@@ -69,8 +69,10 @@ def degrees(graph: Graph) -> np.ndarray:
     """Equation 2.8."""
     sums = np.zeros(len(graph.starts) - 1, np.float32)
     for i in range(len(sums)):
+        total = np.float32(0)  # summed in `sums`, the order would depend on the arrays' addresses
         for e in range(graph.starts[i], graph.starts[i + 1]):
-            sums[i] += graph.weights[e]
+            total += graph.weights[e]
+        sums[i] = total
     return sums
 
 
@@ -228,9 +230,10 @@ def rotate(vectors: np.ndarray, count: int) -> np.ndarray:
         left, _, right = np.linalg.svd(sums)
         for a in range(count):
             for k in range(count):
-                axes[a, k] = 0.0
+                product = 0.0
                 for b in range(count):
-                    axes[a, k] += left[a, b] * right[b, k]
+                    product += left[a, b] * right[b, k]
+                axes[a, k] = product
     return labels
 
 

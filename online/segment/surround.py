@@ -49,7 +49,8 @@ class FlowContrast:
 
 
 def _length(flow: np.ndarray) -> np.ndarray:
-    return cv2.magnitude(*cv2.split(flow))
+    # cv2.magnitude rounds differently according to the arrays' alignment.
+    return np.abs(flow.view(np.complex64)[..., 0])
 
 
 def _fetch(values: np.ndarray, origins: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ import pytest
 from steertrack.online import Extras, Settings, Tracker
 from steertrack.online.frames.images import frame_from_image
 from steertrack.online.geometry import iou
+from steertrack.online.segment.boundaries import frame_graph
+from steertrack.online.segment.discontinuities import embed
 from steertrack.tools import synthetic
 from steertrack.tools.benchmarks import clustering
 from steertrack.tools.synthetic import Person, SyntheticScene
@@ -104,3 +106,19 @@ def test_topology_at_least_halves_leakage():
     }
     ours = leakage.pop("Topological tracking")
     assert min(leakage.values()) > max(2 * ours, 10)
+
+
+def test_boundaries_do_not_depend_on_where_arrays_lie_in_memory():
+    scene, tracker = synthetic.crowd(4, 0.8, fps=10, pan=0.05), Tracker(MOTION_ONLY)
+    for frame in scene:
+        tracker.update(frame)
+    graph, random, ballast, found = (
+        frame_graph(tracker.scene)[1],
+        np.random.default_rng(0),
+        [],
+        set(),
+    )
+    for _ in range(150):
+        ballast += [np.ones(size) for size in random.integers(1, 300, 9)][::2]
+        found.add(b"".join(part.vectors.tobytes() for part in embed(graph, 16)))
+    assert len(found) == 1
