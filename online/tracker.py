@@ -17,7 +17,7 @@ from .pose.tracking import PoseTracker
 from .scene import Scene
 from .segment.boundaries import occlusion_boundaries
 from .segment.masks import Masker
-from .segment.motion import MovingObjects
+from .segment.motion.objects import MovingObjects
 from .settings import IgnoredRegion, Polygon, Settings
 from .steering.clusters import Clusters
 from .steering.detectlets import CAPACITY

@@ -4,28 +4,28 @@ import numpy as np
 
 from ..numerics.jit import kernel
 from .model import Model
-from .moments import Clusters
-from .people import RING
 from .skeleton import COUNT, MIRROR, squared
+from .snapshots import OwnedPoints
+from .table import RING
 
 OWN, RIVAL = 0, 1
-"""The rows of a sighting's `apart`."""
+"""The rows of a hypothesis's `distances`."""
 RUNNER_UP = 0.3
 
 
 @kernel
 def measure_distances(
-    people: np.ndarray, rows: np.ndarray, row: int, k: int, tick: int, clusters: Clusters
+    people: np.ndarray, rows: np.ndarray, row: int, k: int, tick: int, clusters: OwnedPoints
 ) -> None:
-    """Raise a sighting's worst distances (equation 5.20) by one frame's.
+    """Raise a hypothesis's worst distances (equation 5.20) by one frame's.
 
     Limbs carry few point trajectories, so a track's own joint counts as one of its cluster.
     """
     person, at = people[row], tick % RING
-    sighting = person.sightings[k]
+    hypothesis = person.hypotheses[k]
     owners, _, points = clusters
     for joint in range(COUNT):
-        point, own, rival = sighting.path[at, joint] + 0j, np.inf, np.inf
+        point, own, rival = hypothesis.path[at, joint] + 0j, np.inf, np.inf
         for n in range(len(owners)):
             if owners[n] == person.id:
                 own = min(own, squared(points[n] - point))
@@ -33,7 +33,7 @@ def measure_distances(
                 rival = min(rival, squared(points[n] - point))
         for other in rows:
             track = people[other]
-            if track.newest >= 0 and track.born <= tick:
+            if track.newest >= 0 and track.start_tick <= tick:
                 same = squared(track.estimate[at, joint] - point)
                 gap = min(same, squared(track.estimate[at, MIRROR[joint]] - point))
                 if other == row:
@@ -49,8 +49,8 @@ def measure_distances(
                 )
             )
         for side, gap in ((OWN, own), (RIVAL, rival)):
-            distance = min(np.sqrt(gap) / person.unit, 100.0)
-            sighting.apart[side, joint] = max(sighting.apart[side, joint], distance)
+            distance = min(np.sqrt(gap) / person.torso, 100.0)
+            hypothesis.distances[side, joint] = max(hypothesis.distances[side, joint], distance)
 
 
 def assigned(apart: np.ndarray, model: Model) -> np.ndarray:

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..numerics.jit import kernel
 from .model import Model
-from .people import RING, SIGHTINGS
 from .skeleton import COUNT, GROUP, LIMBS, TRUNK, from_segment, length
+from .table import HYPOTHESES, RING
 
 NOW, THEN = 0, 1
-"""The rows of a sighting's `trust`."""
+"""The rows of a hypothesis's `trust`."""
 # The capsules with which a person hides others: two joints each, and a radius in torso heights.
 _BULK = np.array([[5, 11], [6, 12], [5, 12], [3, 4], [11, 13], [12, 14], [13, 15], [14, 16]])
 _BULK_RADII = np.array([0.14, 0.14, 0.2, 0.17, 0.14, 0.14, 0.1, 0.1])
@@ -24,28 +24,28 @@ _UNRECOGNISED = 0.9
 def begin_frame(
     people: np.ndarray, rows: np.ndarray, figures: np.ndarray, tick: int, seconds: float
 ) -> np.ndarray:
-    """Take in the tracks, and return the (n, 2) rows and sightings that have to be carried.
+    """Take in the tracks, and return the (n, 2) rows and hypotheses that have to be carried.
 
     A row of `figures` is a box, a velocity, and whether the person is hidden.
     """
-    jobs, count = np.empty((len(rows) * SIGHTINGS, 2), np.intp), 0
+    jobs, count = np.empty((len(rows) * HYPOTHESES, 2), np.intp), 0
     for n in range(len(rows)):
         person, figure = people[rows[n]], figures[n]
         step = complex(figure[4], figure[5]) * seconds
-        if figure[6] and person.born < tick:
+        if figure[6] and person.start_tick < tick:
             box = person.box
             across, down = figure[0] + figure[2], figure[1] + figure[3]
             step = complex(across - box[0] - box[2], down - box[1] - box[3]) * 0.5
         person.step[tick % RING], person.hidden = step, figure[6] > 0
         for side in range(4):
             person.box[side] = figure[side]
-        for k in range(SIGHTINGS):
-            sighting, wanted = person.sightings[k], False
+        for k in range(HYPOTHESES):
+            hypothesis, wanted = person.hypotheses[k], False
             for group in range(TRUNK + 1):
-                sighting.tracked[group] = sighting.used and k == person.newest
+                hypothesis.tracked[group] = hypothesis.used and k == person.newest
             for joint in range(COUNT):
-                sighting.tracked[GROUP[joint]] |= sighting.used and person.chosen[joint] == k
-                wanted |= sighting.tracked[GROUP[joint]]
+                hypothesis.tracked[GROUP[joint]] |= hypothesis.used and person.chosen[joint] == k
+                wanted |= hypothesis.tracked[GROUP[joint]]
             if wanted:
                 jobs[count, 0], jobs[count, 1] = rows[n], k
                 count += 1
@@ -64,23 +64,23 @@ def follow_chosen(
         for joint in range(COUNT):
             step, drift = trunk, model.drift_per_second * seconds
             if person.newest >= 0:
-                leader = person.sightings[person.chosen[joint]]
+                leader = person.hypotheses[person.chosen[joint]]
                 step = leader.path[now, joint] - leader.path[before, joint] + 0j
-                drift += model.drift_per_step * length(step) / person.unit
+                drift += model.drift_per_step * length(step) / person.torso
                 if GROUP[joint] == TRUNK:
                     trunk = step
                 else:
-                    drift += model.drift_per_swing * length(step - trunk) / person.unit
+                    drift += model.drift_per_swing * length(step - trunk) / person.torso
                     drift += model.drift_per_misfit * leader.misfit[GROUP[joint]] ** 2 * seconds
                 if person.hidden or person.covered[before, joint]:
                     drift += model.drift_per_misfit * seconds
             person.motion[now, joint] = person.motion[before, joint] + step
             person.drift[now, joint] = person.drift[before, joint] + drift
             person.estimate[now, joint] = person.estimate[before, joint] + step
-            for k in range(SIGHTINGS):
-                sighting = person.sightings[k]
-                if not sighting.tracked[GROUP[joint]]:
-                    sighting.path[now, joint] = sighting.path[before, joint] + step
+            for k in range(HYPOTHESES):
+                hypothesis = person.hypotheses[k]
+                if not hypothesis.tracked[GROUP[joint]]:
+                    hypothesis.path[now, joint] = hypothesis.path[before, joint] + step
 
 
 @kernel
@@ -91,18 +91,18 @@ def find_covered(people: np.ndarray, rows: np.ndarray, tick: int, width: int, he
         person = people[rows[n]]
         joints, covered, box = person.estimate[now], person.covered[now], person.box
         chest = (joints[5] + joints[6] + joints[11] + joints[12]) * 0.25
-        astray = _outside(chest, box) > _ASTRAY * person.unit
+        astray = _outside(chest, box) > _ASTRAY * person.torso
         for joint in range(COUNT):
             inside = 0 <= joints[joint].real < width and 0 <= joints[joint].imag < height
             covered[joint] = person.hidden or (person.newest >= 0 and (astray or not inside))
         for m in range(len(rows) if person.newest >= 0 else 0):
             other = people[rows[m]]
-            beside = other.box[0] > box[2] + person.unit or other.box[2] < box[0] - person.unit
+            beside = other.box[0] > box[2] + person.torso or other.box[2] < box[0] - person.torso
             if m == n or beside or other.box[1] > box[3] or other.hidden:
                 continue
             for chain in LIMBS:  # a limb whose root has gone with a neighbour
                 root = joints[chain[0]] + 0j
-                if _outside(root, box) > _ASTRAY * person.unit and _outside(root, other.box) < 0:
+                if _outside(root, box) > _ASTRAY * person.torso and _outside(root, other.box) < 0:
                     for joint in chain:
                         covered[joint] = True
             if m > n or other.newest < 0:
@@ -110,7 +110,7 @@ def find_covered(people: np.ndarray, rows: np.ndarray, tick: int, width: int, he
             front = other.estimate[now]
             for part in range(len(_BULK)):
                 start, end = front[_BULK[part, 0]] + 0j, front[_BULK[part, 1]] + 0j
-                radius = _BULK_RADII[part] * other.unit
+                radius = _BULK_RADII[part] * other.torso
                 for joint in range(COUNT):
                     covered[joint] |= from_segment(joints[joint] + 0j, start, end) < radius
 
@@ -131,12 +131,12 @@ def estimate(
 ) -> np.ndarray:
     """The (n, 17, 3) keypoints in source pixels of each row at its tick, as seen NOW or THEN."""
     keypoints = np.zeros((len(rows), COUNT, 3), np.float32)
-    order = np.empty(SIGHTINGS, np.intp)
+    order = np.empty(HYPOTHESES, np.intp)
     for n in range(len(rows)):
         person, at = people[rows[n]], ticks[n] % RING
         count = in_time_order(person, order)
         earlier = 0
-        while earlier < count and person.sightings[order[earlier]].tick <= ticks[n]:
+        while earlier < count and person.hypotheses[order[earlier]].tick <= ticks[n]:
             earlier += 1
         for joint in range(COUNT if count else 0):
             # Two Kalman filters over the candidates' offsets, from the past and from the future.
@@ -153,7 +153,7 @@ def estimate(
             hidden = score < 0.5
             if view == NOW:
                 person.estimate[at, joint] = point
-                leader, limb = person.sightings[person.chosen[joint]], GROUP[joint]
+                leader, limb = person.hypotheses[person.chosen[joint]], GROUP[joint]
                 hidden = person.occluded[joint] > 0
                 hidden |= limb != TRUNK and leader.misfit[limb % len(LIMBS)] > _UNRECOGNISED
             keypoints[n, joint, 0], keypoints[n, joint, 1] = point.real / scale, point.imag / scale
@@ -164,12 +164,12 @@ def estimate(
 
 @kernel
 def in_time_order(person: Any, order: np.ndarray) -> int:
-    """Fill `order` with the sightings in use, oldest first, and count them."""
+    """Fill `order` with the hypotheses in use, oldest first, and count them."""
     count = 0
-    for k in range(SIGHTINGS):
-        if person.sightings[k].used:
+    for k in range(HYPOTHESES):
+        if person.hypotheses[k].used:
             at, count = count, count + 1
-            while at and person.sightings[order[at - 1]].tick > person.sightings[k].tick:
+            while at and person.hypotheses[order[at - 1]].tick > person.hypotheses[k].tick:
                 order[at], at = order[at - 1], at - 1
             order[at] = k
     return count
@@ -187,16 +187,16 @@ def _filter(
     view: int,
     model: Model,
 ) -> tuple[complex, float, float]:
-    """A joint's place, its visibility and the inverse of its variance, from these sightings."""
+    """A joint's place, its visibility and the inverse of its variance, from these hypotheses."""
     point, seen, variance, drift = 0j, 0.0, 1e12, 0.0
     noise = (model.trunk_noise if GROUP[joint] == TRUNK else model.limb_noise) ** 2
     for place in range(start, stop, direction):
-        sighting = person.sightings[order[place]]
-        if sighting.trust[view, joint] > 0:
-            variance += (sighting.drift[joint] - drift) ** 2
-            drift = sighting.drift[joint]
-            gain = variance / (variance + noise / sighting.trust[view, joint])
-            point += gain * (sighting.path[at, joint] - point)
-            seen += gain * (sighting.visibility[joint] - seen)
-            variance = gain * noise / sighting.trust[view, joint]
+        hypothesis = person.hypotheses[order[place]]
+        if hypothesis.trust[view, joint] > 0:
+            variance += (hypothesis.drift[joint] - drift) ** 2
+            drift = hypothesis.drift[joint]
+            gain = variance / (variance + noise / hypothesis.trust[view, joint])
+            point += gain * (hypothesis.path[at, joint] - point)
+            seen += gain * (hypothesis.visibility[joint] - seen)
+            variance = gain * noise / hypothesis.trust[view, joint]
     return point, seen, 1 / (variance + (person.drift[at, joint] - drift) ** 2)

@@ -9,18 +9,18 @@ import numpy as np
 from ..scene import Scene
 from ..settings import Settings
 from ..types import MAX_FRAME_SIDE, Pose, PoseObservation, PoseRequest
-from .carrying import carry
-from .choosing import choose
 from .estimates import NOW, THEN, begin_frame, estimate, find_covered, follow_chosen
+from .hypotheses import HypothesisBuilder
 from .limbs.proposals import LimbFinder
-from .limbs.rescue import extend_points, propose_limb
+from .limbs.recovery import extend_points, propose_limb
 from .model import Model, chosen_parts
-from .moments import Moment, moment_of
-from .people import PROPOSAL, RING, Roster
-from .scheduling import Scheduler
-from .segmentability import discard_unlikely
-from .sightings import Sighter
+from .mrf.segmentability import discard_unlikely
+from .mrf.selection import choose
+from .propagation import propagate
+from .scheduler import PoseScheduler
 from .skeleton import LIMBS
+from .snapshots import Snapshot, take_snapshot
+from .table import PROPOSAL, RING, PoseTable
 
 LEAST_PRESENCE = 0.5
 STALE = 3.0
@@ -51,9 +51,9 @@ class PoseTracker:
 
     def reset(self) -> None:
         """Forget everyone, as after a cut. Earlier frames can still be settled."""
-        self._roster = Roster()
-        self._moments: dict[int, Moment] = {}
-        self._scheduler = Scheduler(self._settings.pose_rate)
+        self._table = PoseTable()
+        self._snapshots: dict[int, Snapshot] = {}
+        self._scheduler = PoseScheduler(self._settings.pose_rate)
 
     def update(
         self, scene: Scene, observations: Iterable[PoseObservation], unsettled: int | None = None
@@ -71,40 +71,40 @@ class PoseTracker:
         poses = self._remember(scene, unsettled or scene.frame.index)
 
         figures = [figure for figure in scene.figures if figure.label == "person"]
-        rows = self._roster.keep((figure.id for figure in figures), tick)
-        self._scheduler.forget_others(self._roster)
-        people = self._roster.records
-        table = [(*f.box, *f.velocity, f.state == "occluded") for f in figures]
-        jobs = begin_frame(people, rows, np.array(table, float).reshape(-1, 7), tick, seconds)
+        rows = self._table.keep((figure.id for figure in figures), tick)
+        self._scheduler.forget_others(self._table)
+        people = self._table.records
+        boxes = [(*f.box, *f.velocity, f.state == "occluded") for f in figures]
+        jobs = begin_frame(people, rows, np.array(boxes, float).reshape(-1, 7), tick, seconds)
         observations = list(observations)
         if not len(jobs) and not observations:
-            self._moments.clear()
+            self._snapshots.clear()
             follow_chosen(people, rows, tick, seconds, self._model)
             return {}
 
-        moment = self._keep_moment(scene)
-        lost = self._carry(scene, jobs, moment) if len(jobs) else []
+        snapshot = self._keep_snapshot(scene)
+        lost = self._propagate(scene, jobs, snapshot) if len(jobs) else []
         follow_chosen(people, rows, tick, seconds, self._model)
         find_covered(people, rows, tick, scene.picture.width, scene.picture.height)
 
-        sighter = Sighter(people, rows, self._moments, self._model, self._parts)
-        seen = {self._observe(sighter, observation) for observation in observations}
+        builder = HypothesisBuilder(people, rows, self._snapshots, self._model, self._parts)
+        seen = {self._observe(builder, observation) for observation in observations}
         if self._finder and lost:  # a search takes tens of milliseconds, so limbs take turns
             row, limb = lost[tick % len(lost)]
-            seen.add(row if propose_limb(scene, self._finder, sighter, row, limb) else None)
+            seen.add(row if propose_limb(scene, self._finder, builder, row, limb) else None)
         for row in [row for row in seen if row is not None]:
             pruner = None
             if "segmentability" in self._parts:
-                pruner = partial(discard_unlikely, scene, float(people["unit"][row]))
+                pruner = partial(discard_unlikely, scene, float(people["torso"][row]))
             choose(people[row], tick, self._times, self._model, self._parts, pruner)
             if "hindsight" in self._parts:
                 self._look_back(row, scene.picture.scale)
 
-        sightings = people["sightings"]
+        hypotheses = people["hypotheses"]
         newest = people["newest"][rows]
-        ages = time - sightings["time"][rows, newest]
+        ages = time - hypotheses["time"][rows, newest]
         stale = rows[(newest >= 0) & (ages > STALE + self._slowest_interval)]
-        people["newest"][stale], sightings["used"][stale] = -1, False
+        people["newest"][stale], hypotheses["used"][stale] = -1, False
         ticks = np.full(len(rows), tick)
         keypoints = estimate(people, rows, ticks, NOW, self._model, scene.picture.scale)
         known = people["newest"][rows] >= 0
@@ -115,7 +115,7 @@ class PoseTracker:
 
     def requests(self, scene: Scene, limit: int | None = None) -> list[PoseRequest]:
         """Who to look at in the frame just updated, the most urgent first."""
-        return self._scheduler.requests(scene, self._roster, self._tick, limit)
+        return self._scheduler.requests(scene, self._table, self._tick, limit)
 
     def settled(self, track_id: int, frame_index: int) -> Pose | None:
         """A pose as later observations have corrected it. Each is handed over once."""
@@ -128,11 +128,11 @@ class PoseTracker:
             if old_id in past.poses:
                 pose, other = past.poses.pop(old_id), past.poses.get(into_id)
                 past.poses[into_id] = other if other and other.age < pose.age else pose
-        rows, people = self._roster.rows, self._roster.records
+        rows, people = self._table.rows, self._table.records
         if old_id in rows:
             both = [rows.pop(track) for track in (old_id, into_id) if track in rows]
-            sightings = people["sightings"]
-            latest = (sightings["tick"][both] + 1) * sightings["used"][both]
+            hypotheses = people["hypotheses"]
+            latest = (hypotheses["tick"][both] + 1) * hypotheses["used"][both]
             rows[into_id] = both[int(latest.max(axis=1).argmax())]
             people["id"][rows[into_id]] = into_id
 
@@ -153,65 +153,70 @@ class PoseTracker:
         self._past[scene.frame.index] = past = _Past(self._tick, scene.frame.time, {})
         return past.poses
 
-    def _keep_moment(self, scene: Scene) -> Moment:
-        self._moments[self._tick] = moment = moment_of(scene, self._tick)
-        for tick in list(self._moments)[:-2]:
-            old = moment.time - self._moments[tick].time > _PICTURE_SECONDS
-            if old or len(self._moments) > _MOST_PICTURES:
-                del self._moments[tick]
-        return moment
+    def _keep_snapshot(self, scene: Scene) -> Snapshot:
+        self._snapshots[self._tick] = snapshot = take_snapshot(scene, self._tick)
+        for tick in list(self._snapshots)[:-2]:
+            old = snapshot.time - self._snapshots[tick].time > _PICTURE_SECONDS
+            if old or len(self._snapshots) > _MOST_PICTURES:
+                del self._snapshots[tick]
+        return snapshot
 
-    def _carry(self, scene: Scene, jobs: np.ndarray, moment: Moment) -> list[tuple[int, int]]:
+    def _propagate(
+        self, scene: Scene, jobs: np.ndarray, snapshot: Snapshot
+    ) -> list[tuple[int, int]]:
         """Extend the joint trajectories, and return the row and limb of each that stays lost."""
-        people, before = self._roster.records, self._moments[self._tick - 1]
-        lost = carry(people, jobs, before, moment, self._model, self._parts)
+        people, before = self._table.records, self._snapshots[self._tick - 1]
+        lost = propagate(people, jobs, before, snapshot, self._model, self._parts)
         unfound = []
         for job, limb in np.argwhere(lost) if self._parts & _RESCUES else ():
             row, k = jobs[job]
             person = people[row]
             if person["chosen"][LIMBS[limb, 2]] == k:
                 if "dense-flow" in self._parts:
-                    extend_points(scene, before, moment, person, k, limb)
-                if person["sightings"][k]["misfit"][limb] > self._model.lost:
+                    extend_points(scene, before, snapshot, person, k, limb)
+                if person["hypotheses"][k]["misfit"][limb] > self._model.lost:
                     unfound.append((int(row), int(limb)))
         return unfound
 
-    def _observe(self, sighter: Sighter, observation: PoseObservation) -> int | None:
+    def _observe(self, builder: HypothesisBuilder, observation: PoseObservation) -> int | None:
         """The row that the observation added to, if any."""
         track, past = observation.request.track, self._past.get(observation.request.frame)
-        row = self._roster.rows.get(track)
+        row = self._table.rows.get(track)
         if row is None or past is None:
             return None
-        person = self._roster.records[row]
-        if past.tick < max(person["born"], self._tick - RING + 1):
+        person = self._table.records[row]
+        if past.tick < max(person["start_tick"], self._tick - RING + 1):
             return None
         found = observation.presence >= LEAST_PRESENCE and _is_sane(observation)
         # Without this, a skeleton that has slipped onto a neighbour could never be put right.
         # And a doubtful first one, whose joints are still judged singly, is better than none.
-        insist = person["newest"] < 0 or self._scheduler.failures(track) >= 1
-        insist = insist and not person["hidden"]
-        found = found and sighter.add(row, observation, past.tick, past.time, insist)
+        force = person["newest"] < 0 or self._scheduler.failures(track) >= 1
+        force = force and not person["hidden"]
+        found = found and builder.add(row, observation, past.tick, past.time, force)
         if found and self._finder:
-            newest = person["sightings"][person["newest"]]
+            newest = person["hypotheses"][person["newest"]]
             self._finder.learn(
-                newest["path"][past.tick % RING], newest["confidence"], person["unit"]
+                newest["path"][past.tick % RING], newest["confidence"], person["torso"]
             )
         reach = 0.0
         if found and observation.anchors is not None:
-            scale = self._moments[self._tick].picture.scale
-            reach = np.linalg.norm(np.diff(observation.anchors, axis=0)) * scale / person["unit"]
+            scale = self._snapshots[self._tick].picture.scale
+            reach = np.linalg.norm(np.diff(observation.anchors, axis=0)) * scale / person["torso"]
         self._scheduler.answered(track, bool(found), float(reach))
         return row if found else None
 
     def _look_back(self, row: int, scale: float) -> None:
         """Correct the frames that have an observation still on record before them."""
-        person = self._roster.records[row]
-        sightings = person["sightings"][:PROPOSAL]
-        ticks, times = sightings["tick"][sightings["used"]], sightings["time"][sightings["used"]]
-        first = np.sort(ticks)[1] if len(ticks) == PROPOSAL else person["born"]
+        person = self._table.records[row]
+        hypotheses = person["hypotheses"][:PROPOSAL]
+        ticks, times = (
+            hypotheses["tick"][hypotheses["used"]],
+            hypotheses["time"][hypotheses["used"]],
+        )
+        first = np.sort(ticks)[1] if len(ticks) == PROPOSAL else person["start_tick"]
         span = np.arange(max(first, self._tick - RING + 1), self._tick)
         rows = np.full(len(span), row, np.intp)
-        keypoints = estimate(self._roster.records, rows, span, THEN, self._model, scale)
+        keypoints = estimate(self._table.records, rows, span, THEN, self._model, scale)
         ages = np.abs(self._times[span % RING, None] - times).min(axis=1).tolist()
         track = int(person["id"])
         for index, points, age in zip(

@@ -1,1 +1,1 @@
-"""Segmentation: masks, occlusion boundaries, tracking by motion alone, and depth."""
+"""Masks and occlusion boundaries (thesis chapter 3)."""

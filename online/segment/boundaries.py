@@ -12,8 +12,8 @@ from ..trajectories.affinity import SIGMA, VELOCITY_SPAN, affinity
 from ..trajectories.store import DEPTH
 from .discontinuities import embed, fragment, merges
 from .patch import Patch
+from .random_walker import random_walk
 from .regions import find_regions
-from .walkers import walk
 
 SAMPLES = 130_000
 EIGENVECTORS = 16
@@ -55,7 +55,9 @@ def occlusion_boundaries(scene: Scene) -> np.ndarray:
     largest = np.argsort(-votes.sum(1), kind="stable")[:MOST_CLUSTERS]
     total = votes[largest].sum(0)
     holds = np.float32(SEED_HOLD) * total
-    potentials = [walk(regions, own / np.maximum(total, 1), holds, 0.004) for own in votes[largest]]
+    potentials = [
+        random_walk(regions, own / np.maximum(total, 1), holds, 0.004) for own in votes[largest]
+    ]
     # What no walker reaches goes to the largest cluster, which is the background as a rule.
     potentials[0] = potentials[0] + np.maximum(1 - np.sum(potentials, 0), 0)
     clusters = largest[np.argmax(potentials, 0)][regions.labels]

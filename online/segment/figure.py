@@ -11,10 +11,10 @@ from ..frames.pyramid import ImagePyramid
 from ..scene import Figure, Scene, Silhouette
 from ..types import Box
 from . import evidence as cues
-from .carrying import carry, match_superpixels, trajectory_hints
+from .correspondence import match_superpixels, trajectory_hints, warp
 from .patch import Patch, area, clip_box
+from .random_walker import random_walk
 from .regions import Regions, find_regions
-from .walkers import walk
 
 WEIGHTS = cues.Weights()
 FINEST_STEP = 0.7
@@ -77,7 +77,7 @@ class _View(NamedTuple):
         return _Match(earlier, shifts, costs, votes)
 
     def bring(self, match: _Match, values: np.ndarray, fade: float = 1.0) -> np.ndarray:
-        return carry(self.regions.labels, match.shifts, match.costs, values, fade)
+        return warp(self.regions.labels, match.shifts, match.costs, values, fade)
 
     def bring_silhouette(
         self, seen: Silhouette, last: _Match, pictures: Sequence[ImagePyramid]
@@ -103,7 +103,7 @@ class FigureSegmenter:
         self._silhouette: np.ndarray = np.zeros_like(self.belief)
         self._silhouette_frame: int | None = None
         self._counts = np.zeros((2, cues.BINS), np.float32)
-        self.restless = FIRST_RESTLESS
+        self.moving_share = FIRST_RESTLESS
         """The share of the figure that lately moved against the background."""
 
     def update(self, scene: Scene, figure: Figure, samples: float, maps: Maps) -> None:
@@ -123,9 +123,9 @@ class FigureSegmenter:
         seeds, holds, moving = cues.seed_superpixels(
             evidence, labels, view.regions.sizes, match.costs, WEIGHTS
         )
-        belief = cues.conclude(evidence, labels, walk(view.regions, seeds, holds), WEIGHTS)
+        belief = cues.conclude(evidence, labels, random_walk(view.regions, seeds, holds), WEIGHTS)
         self.belief = cv2.GaussianBlur(belief, (3, 3), 0)
-        self.restless += 0.5 * (moving - self.restless)
+        self.moving_share += 0.5 * (moving - self.moving_share)
         self.patch, self._centre, self._image = patch, (x, y), image
 
     def _gather(self, view: _View, match: _Match, maps: Maps, elapsed: float) -> np.ndarray:
@@ -138,7 +138,7 @@ class FigureSegmenter:
         box = patch.locate(figure.box)
         upright = figure.label == "person" and box[3] - box[1] > 1.6 * (box[2] - box[0])
         # A box keeps up badly with flying limbs, and motion then says more.
-        firmness = 1 - min(self.restless, 0.5)
+        firmness = 1 - min(self.moving_share, 0.5)
         evidence = cues.box_evidence(
             labels.shape, box, upright, float(figure.visibility), firmness, WEIGHTS
         )

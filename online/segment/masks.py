@@ -99,8 +99,8 @@ def _share_samples(figures: list[Figure], known: dict[int, FigureSegmenter]) -> 
     """Most go to those who are large and on the move, whose masks change most."""
     claims = []
     for figure in figures:
-        restless = known[figure.id].restless if figure.id in known else FIRST_RESTLESS
-        claims.append(area(figure.box) ** 0.75 * (CALM_SHARE + restless))
+        moving_share = known[figure.id].moving_share if figure.id in known else FIRST_RESTLESS
+        claims.append(area(figure.box) ** 0.75 * (CALM_SHARE + moving_share))
     unit, (fewest, most) = SAMPLES / max(sum(claims), 1), SAMPLES_PER_FIGURE
     return [min(max(unit * claim, fewest), most) for claim in claims]
 

@@ -13,7 +13,7 @@ from steertrack.online.geometry import iou
 from steertrack.online.scene import Scene
 from steertrack.online.segment.boundaries import EIGENVECTORS, frame_graph
 from steertrack.online.segment.discontinuities import Embedding, embed, fragment
-from steertrack.online.segment.motion import MovingObjects
+from steertrack.online.segment.motion.objects import MovingObjects
 from steertrack.online.trajectories.flow import SIDE
 
 from ..evaluation.masks import VOID, MaskScores, score_masks

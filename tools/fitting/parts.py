@@ -11,9 +11,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from steertrack.online import Settings, Tracker
-from steertrack.online.pose import segmentability
 from steertrack.online.pose.model import DEFAULT_PARTS
-from steertrack.online.pose.segmentability import FEATURES, INNER, OUTER
+from steertrack.online.pose.mrf import segmentability
+from steertrack.online.pose.mrf.segmentability import FEATURES, INNER, OUTER
 from steertrack.online.pose.skeleton import as_points
 from steertrack.online.scene import Scene
 from steertrack.online.types import PoseObservation
@@ -41,10 +41,10 @@ def examples(scenes: Iterable[synthetic.SyntheticScene]) -> tuple[np.ndarray, np
     targets: list[np.ndarray] = []
     measure = segmentability.part_features
 
-    def recorded(scene: Scene, unit: float, points: np.ndarray, *scores: np.ndarray) -> np.ndarray:
-        found = measure(scene, unit, points, *scores)
+    def recorded(scene: Scene, torso: float, points: np.ndarray, *scores: np.ndarray) -> np.ndarray:
+        found = measure(scene, torso, points, *scores)
         people = as_points(made.truth(scene.frame.index).joints[..., :2])
-        errors = min((np.abs(points - true[:, None]) / unit for true in people), key=np.median)
+        errors = min((np.abs(points - true[:, None]) / torso for true in people), key=np.median)
         features.append(found.reshape(-1, len(FEATURES)))
         targets.append(
             np.exp(-(errors[INNER, :, None] + errors[OUTER, None]) / _ERROR_SCALE).ravel()

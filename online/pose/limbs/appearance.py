@@ -4,8 +4,8 @@ import numpy as np
 
 from ...numerics.jit import kernel
 from ..model import Model
-from ..moments import View
 from ..skeleton import length
+from ..snapshots import PyramidView
 
 _ALONG = np.linspace(0.2, 1.1, 6)
 """The last station lies past the joint, on the hand or foot that marks a limb's end."""
@@ -27,7 +27,7 @@ def sample_places(starts: np.ndarray, ends: np.ndarray, half_widths: np.ndarray)
 
 @kernel
 def sample_part(
-    view: View, start: complex, end: complex, half_width: float, colours: np.ndarray
+    view: PyramidView, start: complex, end: complex, half_width: float, colours: np.ndarray
 ) -> None:
     """Fill the first columns of (SAMPLES, 4) with Y, U and V, on a grid fixed to the part."""
     atlas, layout, chroma = view
@@ -63,17 +63,19 @@ def part_misfit(colours: np.ndarray, template: np.ndarray, model: Model) -> floa
     inside = contour = total = 0.0
     for axis in range(0, SAMPLES, _PER_STATION):
         for sample in range(axis, axis + _INSIDE):
-            inside += template[sample, 3] * _unlike(colours, sample, template, sample, model)
+            inside += template[sample, 3] * _colour_distance(
+                colours, sample, template, sample, model
+            )
             total += template[sample, 3]
         for sample in range(axis + _INSIDE, axis + _PER_STATION):
-            before = _unlike(template, sample, template, axis, model)
-            gone = max(before - _unlike(colours, sample, template, axis, model), 0.0)
+            before = _colour_distance(template, sample, template, axis, model)
+            gone = max(before - _colour_distance(colours, sample, template, axis, model), 0.0)
             contour += template[axis, 3] * gone
     return (inside + model.contour_weight * contour) / total
 
 
 @kernel
-def _unlike(first: np.ndarray, a: int, second: np.ndarray, b: int, model: Model) -> float:
+def _colour_distance(first: np.ndarray, a: int, second: np.ndarray, b: int, model: Model) -> float:
     hue = abs(first[a, 1] - second[b, 1]) + abs(first[a, 2] - second[b, 2])
     difference = abs(first[a, 0] - second[b, 0]) + model.chroma_weight * hue
     return min(difference / model.colour_range, 1.0)

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...frames.pyramid import ImagePyramid
 from ...numerics.jit import kernel
-from ..moments import sample
 from ..skeleton import as_pairs, from_segments, squared
+from ..snapshots import sample
 
 _CELLS = 40
 """Along the longer side of the field."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from ...scene import Scene
 from ...segment.regions import find_regions
-from ..moments import Moment, sample
-from ..people import RING
 from ..skeleton import HALF_WIDTHS, LIMBS, as_pairs, as_points, from_segments
+from ..snapshots import Snapshot, sample
+from ..table import RING
 from .exemplars import Exemplars
-from .segments import Patch, limb_segments
+from .segments import LimbWindow, limb_segments
 
 _SIDE = 96
 _REACH = (1.35, 1.95)
@@ -27,21 +27,21 @@ class LimbFinder:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow.setFinestScale(0)
 
-    def learn(self, joints: np.ndarray, confidence: np.ndarray, unit: float) -> None:
+    def learn(self, joints: np.ndarray, confidence: np.ndarray, torso: float) -> None:
         """Keep the limbs of an observation that the network was sure of."""
         for limb, chain in enumerate(LIMBS):
             if confidence[chain].min() > 0.8:
-                middle, end = (joints[chain[1:]] - joints[chain[0]]) / (unit * _lean(joints))
+                middle, end = (joints[chain[1:]] - joints[chain[0]]) / (torso * _lean(joints))
                 self._exemplars.learn(limb >= 2, middle, end)
 
     def find(
-        self, scene: Scene, before: Moment, now: Moment, person: np.void, limb: int
+        self, scene: Scene, before: Snapshot, now: Snapshot, person: np.void, limb: int
     ) -> tuple[float, np.ndarray] | None:
         """A score from 0 to 1 with the middle and end joints, if any segment matches well."""
-        joints, unit, leg = person["estimate"][now.tick % RING], float(person["unit"]), limb >= 2
+        joints, torso, leg = person["estimate"][now.tick % RING], float(person["torso"]), limb >= 2
         root = complex(joints[LIMBS[limb, 0]])
         per_pixel = 2.3 * _REACH[leg] / _SIDE
-        axis = per_pixel * unit * _lean(joints)
+        axis = per_pixel * torso * _lean(joints)
         places = root + axis * _PIXELS
         image = _colours(now, places, abs(axis))
         step = root - person["estimate"][before.tick % RING, LIMBS[limb, 0]]
@@ -52,23 +52,23 @@ class LimbFinder:
         cells = as_pairs((as_points(scene.trajectories.positions())[slots] - root) / axis)
         cells = (cells + _SIDE / 2).round().astype(np.intp)
         inside = ((cells >= 0) & (cells < _SIDE)).all(axis=1)
-        patch = Patch(
+        window = LimbWindow(
             find_regions(image),
             flow,
-            from_segments(places, joints[5:7].mean(), joints[11:13].mean()) < 0.3 * unit,
+            from_segments(places, joints[5:7].mean(), joints[11:13].mean()) < 0.3 * torso,
             np.abs(_PIXELS) * per_pixel > _REACH[leg],
             cells[inside] @ (1, _SIDE),
             scene.affinities.graph(slots[inside]),
         )
         # A hand has the face's colours. A foot has no such twin, so it is compared with nothing.
-        face = None if leg else _histogram(image, np.abs(places - joints[0]) < 0.12 * unit)
-        ground = np.median(flow[patch.out_of_reach].real) + 1j * np.median(
-            flow[patch.out_of_reach].imag
+        face = None if leg else _histogram(image, np.abs(places - joints[0]) < 0.12 * torso)
+        ground = np.median(flow[window.out_of_reach].real) + 1j * np.median(
+            flow[window.out_of_reach].imag
         )
         speed = np.minimum(np.abs(flow), np.abs(flow - ground))
 
         best, found = _LEAST_SCORE, None
-        for mask in limb_segments(patch):
+        for mask in limb_segments(window):
             for ends, contour in _hypotheses(mask, per_pixel, HALF_WIDTHS[limb, 1]):
                 tip = mask & (np.abs(_PIXELS * per_pixel - ends[1]) < 0.2)
                 moving = np.tanh(speed[tip].mean()) if tip.any() else 0.0
@@ -87,10 +87,10 @@ def _lean(joints: np.ndarray) -> complex:
     return complex(np.exp(1j * np.angle((joints[5:7].mean() - joints[11:13].mean()) * 1j)))
 
 
-def _colours(moment: Moment, places: np.ndarray, spacing: float) -> np.ndarray:
+def _colours(snapshot: Snapshot, places: np.ndarray, spacing: float) -> np.ndarray:
     """(3, side, side): Y, U and V at these places."""
-    level = min(int(np.log2(max(spacing, 1))), len(moment.picture.levels) - 1)
-    planes = (moment.picture.levels[level], *moment.view.chroma)
+    level = min(int(np.log2(max(spacing, 1))), len(snapshot.picture.levels) - 1)
+    planes = (snapshot.picture.levels[level], *snapshot.view.chroma)
     shrinks = 0.5**level, 0.5, 0.5
     return np.stack([sample(plane, places * by) for plane, by in zip(planes, shrinks, strict=True)])
 

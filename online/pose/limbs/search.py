@@ -9,8 +9,8 @@ import numpy as np
 
 from ...numerics.jit import kernel
 from ..model import Model
-from ..moments import View
 from ..skeleton import length, squared
+from ..snapshots import PyramidView
 from .appearance import part_misfit, sample_part
 
 _UPPER_TURNS = np.exp(1j * np.radians([0, -12, 12, -26, 26]))
@@ -31,12 +31,12 @@ class Limb(NamedTuple):
     """With `upper`, the parts as they lay in the frame before, at their expected lengths."""
     upper_width: float
     lower_width: float
-    unit: float
+    torso: float
 
 
 @kernel
 def fit_limb(
-    view: View, template: np.ndarray, limb: Limb, model: Model, colours: np.ndarray
+    view: PyramidView, template: np.ndarray, limb: Limb, model: Model, colours: np.ndarray
 ) -> tuple[complex, complex, float, bool]:
     """The middle and end joints, their misfit, and whether ordinary tracking had lost the limb."""
     middle, end = limb.middle, limb.end
@@ -62,7 +62,7 @@ def fit_limb(
                     middle, end, upper, lower = elbow, wrist, first, second
 
     for size in (0.05, 0.025):
-        step = (end - middle) * (size * limb.unit / (length(end - middle) + 1e-3))
+        step = (end - middle) * (size * limb.torso / (length(end - middle) + 1e-3))
         for nudge in _NUDGES:
             wrist = end + nudge * step
             second = _lower_cost(view, template, limb, model, colours, middle, wrist)
@@ -82,7 +82,12 @@ def fit_limb(
 
 @kernel
 def _upper_cost(
-    view: View, template: np.ndarray, limb: Limb, model: Model, colours: np.ndarray, middle: complex
+    view: PyramidView,
+    template: np.ndarray,
+    limb: Limb,
+    model: Model,
+    colours: np.ndarray,
+    middle: complex,
 ) -> float:
     sample_part(view, limb.root, middle, limb.upper_width, colours)
     return part_misfit(colours, template[0], model) + _upper_prior(limb, model, middle)
@@ -90,7 +95,7 @@ def _upper_cost(
 
 @kernel
 def _lower_cost(
-    view: View,
+    view: PyramidView,
     template: np.ndarray,
     limb: Limb,
     model: Model,
@@ -104,17 +109,17 @@ def _lower_cost(
 
 @kernel
 def _upper_prior(limb: Limb, model: Model, middle: complex) -> float:
-    return _prior(middle - limb.middle, middle - limb.root, limb.upper, limb.unit, model)
+    return _prior(middle - limb.middle, middle - limb.root, limb.upper, limb.torso, model)
 
 
 @kernel
 def _lower_prior(limb: Limb, model: Model, middle: complex, end: complex) -> float:
-    return _prior(end - limb.end, end - middle, limb.lower, limb.unit, model)
+    return _prior(end - limb.end, end - middle, limb.lower, limb.torso, model)
 
 
 @kernel
-def _prior(leap: complex, part: complex, before: complex, unit: float, model: Model) -> float:
+def _prior(leap: complex, part: complex, before: complex, torso: float, model: Model) -> float:
     """The cost of leaving ordinary tracking's answer, and of changing a part's length."""
-    stretch = (length(part) - length(before)) / unit
-    far = squared(leap) / (model.leap_scale * unit) ** 2
+    stretch = (length(part) - length(before)) / torso
+    far = squared(leap) / (model.leap_scale * torso) ** 2
     return model.leap_cost * np.log1p(far) + model.stretch_cost * stretch**2

@@ -8,12 +8,12 @@ import numpy as np
 from ...numerics.spectral import Graph, associations, graph_from_edges
 from ...segment.regions import Regions
 from ...steering.repulsion import steer
-from ..segmentability import embedding_affinities
+from ..mrf.segmentability import embedding_affinities
 
 _THRESHOLDS = (0.08, 0.16, 0.28)
 """Boundary probabilities at which the region hierarchy is cut."""
 _MOTION_SIGMA = 0.7
-"""In the patch's pixels."""
+"""In the window's pixels."""
 _COVERAGE = 0.04
 """Alpha: trajectories per pixel, above which they describe a region's motion."""
 _WEAKEST_MERGE = 0.35
@@ -21,7 +21,7 @@ _LEAST_SCORE = 0.5
 _ROUNDS = 5
 
 
-class Patch(NamedTuple):
+class LimbWindow(NamedTuple):
     """What is known of the square round a limb's root. Images are (side, side)."""
 
     regions: Regions
@@ -37,16 +37,16 @@ class Patch(NamedTuple):
     """Among those."""
 
 
-def limb_segments(patch: Patch) -> Iterator[np.ndarray]:
+def limb_segments(window: LimbWindow) -> Iterator[np.ndarray]:
     """Masks of the clusters that are neither torso nor ground, and that move by themselves."""
     for threshold in _THRESHOLDS:
-        labels = _region_map(patch.regions, threshold)
-        sides = _sides(patch, labels)
+        labels = _region_map(window.regions, threshold)
+        sides = _sides(window, labels)
         given = set()
         for _ in range(_ROUNDS):
             count = len(sides)
             first, second = _touching(labels, count)
-            weights = region_affinities(patch, labels, first, second).astype(np.float32)
+            weights = region_affinities(window, labels, first, second).astype(np.float32)
             graph = graph_from_edges(count, first, second, weights)
             graph = steer(graph, np.zeros((count, 1), np.intp), sides[:, None].copy(), 0.0)  # 6.2
             merged, sides = merge_regions(graph, sides)
@@ -84,7 +84,7 @@ def merge_regions(graph: Graph, sides: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def region_affinities(
-    patch: Patch, labels: np.ndarray, first: np.ndarray, second: np.ndarray
+    window: LimbWindow, labels: np.ndarray, first: np.ndarray, second: np.ndarray
 ) -> np.ndarray:
     """A_R for these pairs: from trajectories where both are well covered, else from affine flow."""
     count, flat = labels.max() + 1, labels.ravel()
@@ -95,7 +95,7 @@ def region_affinities(
         return np.stack([np.bincount(flat, column, count) for column in values.T], axis=1)
 
     moments = sums((basis[:, :, None] * basis[:, None]).reshape(-1, 9)).reshape(count, 3, 3)
-    flow = patch.flow.reshape(-1, 1)
+    flow = window.flow.reshape(-1, 1)
     targets = sums(basis * flow.real) + 1j * sums(basis * flow.imag)
     sizes = moments[:, 2, 2]
     stiff = moments + np.diag([8.0, 8.0, 0.0]) * sizes[:, None, None] + 1e-9 * np.eye(3)
@@ -105,8 +105,8 @@ def region_affinities(
     square = np.einsum("ei,eij,ej->e", gap.conjugate(), both, gap).real / both[:, 2, 2]
     by_flow = np.exp(-np.sqrt(square.clip(0)) / _MOTION_SIGMA)
 
-    homes = flat[patch.points]
-    starts, neighbours, weights = patch.affinities
+    homes = flat[window.points]
+    starts, neighbours, weights = window.affinities
     pairs = np.repeat(homes, np.diff(starts)) * count + homes[neighbours]
     wanted = first * count + second
     total, links = (np.bincount(pairs, w, count**2)[wanted] for w in (weights, None))
@@ -124,12 +124,12 @@ def _region_map(regions: Regions, threshold: float) -> np.ndarray:
     return np.unique(top[regions.labels], return_inverse=True)[1].reshape(regions.labels.shape)
 
 
-def _sides(patch: Patch, labels: np.ndarray) -> np.ndarray:
+def _sides(window: LimbWindow, labels: np.ndarray) -> np.ndarray:
     """Equation 6.1: 1 for a region on the torso, -1 for one on the ground, and otherwise 0."""
     flat = labels.ravel()
     torso, beyond = (
         np.bincount(flat, mask.ravel()) / np.bincount(flat)
-        for mask in (patch.torso, patch.out_of_reach)
+        for mask in (window.torso, window.out_of_reach)
     )
     return (torso > 0.9).astype(np.int8) - (beyond > 0.5).astype(np.int8)
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steertrack.online.pose.inference import summed_max_marginals
 from steertrack.online.pose.model import Model
+from steertrack.online.pose.mrf.inference import summed_max_marginals
+from steertrack.online.pose.mrf.potentials import Candidates, potentials
 from steertrack.online.pose.skeleton import COUNT, PARENT
-from steertrack.online.pose.voting import Candidates, potentials
 
 
 def brute_force(parent, unary, articulation, temporal):
@@ -47,7 +47,7 @@ def test_summed_max_marginals_equal_brute_force(shape, seed):
     assert found == pytest.approx(brute_force(parent, *model))
 
 
-def three_sightings(drift=0.0):
+def three_hypotheses(drift=0.0):
     """Three candidates per joint, all in one place, seen a fifth of a second apart."""
     ages = np.abs(np.arange(3.0)[:, None, None] - np.arange(3)) * np.ones((COUNT, 1))
     points, sure = np.zeros((3, COUNT, 3), complex), np.ones((COUNT, 3))
@@ -63,7 +63,7 @@ def test_unary_votes_follow_equations_5_3_and_5_4(seed):
     rng, model = np.random.default_rng(seed), Model()
     points = 0.1 * (rng.normal(size=(3, COUNT, 3)) + 1j * rng.normal(size=(3, COUNT, 3)))
     confidence = rng.uniform(0.1, 1, (COUNT, 3))
-    candidates = three_sightings(0.05)._replace(points=points, confidence=confidence)
+    candidates = three_hypotheses(0.05)._replace(points=points, confidence=confidence)
 
     gaps = points[..., None] - points[..., None, :]
     distance, speed = np.abs(gaps).max(axis=0), np.abs(np.diff(gaps, axis=0) / 0.2).max(axis=0)
@@ -76,12 +76,12 @@ def test_unary_votes_follow_equations_5_3_and_5_4(seed):
 
 @pytest.mark.parametrize(("drift", "newest_wins"), [(0.005, False), (0.3, True)])
 def test_a_lone_observation_is_outvoted_unless_the_others_have_drifted(drift, newest_wins):
-    candidates = three_sightings(drift)
+    candidates = three_hypotheses(drift)
     candidates.points[:, 9, 2] = 0.5
     assert (last_choice(candidates)[9] == 2) == newest_wins
 
 
 def test_a_joint_that_nobody_sees_is_occluded():
-    candidates = three_sightings()
+    candidates = three_hypotheses()
     candidates.visibility[10] = 0.1
     assert np.flatnonzero(last_choice(candidates) == 3).tolist() == [10]

@@ -18,9 +18,9 @@ from steertrack.online.pose.limbs.exemplars import Exemplars
 from steertrack.online.pose.limbs.search import Limb, fit_limb
 from steertrack.online.pose.limbs.segments import merge_regions
 from steertrack.online.pose.model import Model
-from steertrack.online.pose.moments import view_of
-from steertrack.online.pose.segmentability import embedding_affinities, segmentability
+from steertrack.online.pose.mrf.segmentability import embedding_affinities, segmentability
 from steertrack.online.pose.skeleton import HALF_WIDTHS, as_points, torso_height
+from steertrack.online.pose.snapshots import view_of
 from steertrack.tools import synthetic
 
 places = st.builds(complex, st.floats(-50, 700), st.floats(-50, 400))
@@ -68,25 +68,25 @@ def test_misfit_equals_its_definition(seed):
 
 @pytest.mark.parametrize("degrees", [0, 30, 45, 60])
 def test_the_pool_finds_a_forearm_that_has_turned(degrees):
-    (before, old, unit), (after, new, _) = arm(degrees, 12), arm(degrees, 13)
-    template, widths = np.ones((2, SAMPLES, 4), np.float32), HALF_WIDTHS[0] * unit
+    (before, old, torso), (after, new, _) = arm(degrees, 12), arm(degrees, 13)
+    template, widths = np.ones((2, SAMPLES, 4), np.float32), HALF_WIDTHS[0] * torso
     for part in range(2):
         sample_part(view_of(before), old[part], old[part + 1], widths[part], template[part])
-    limb = Limb(*old, *np.diff(old), *widths, unit)
+    limb = Limb(*old, *np.diff(old), *widths, torso)
     middle, end, _, lost = fit_limb(view_of(after), template, limb, Model(), template[0].copy())
     assert lost == (degrees > 0)
-    assert np.abs(np.array([middle, end]) - new[1:]).max() < 0.07 * unit
+    assert np.abs(np.array([middle, end]) - new[1:]).max() < 0.07 * torso
 
 
 def test_dense_flow_mends_an_affine_motion_that_is_slightly_off():
-    (before, old, unit), (after, new, _) = arm(45, 12), arm(45, 13)
+    (before, old, torso), (after, new, _) = arm(45, 12), arm(45, 13)
     guess = new + np.array([0, 0, 2 + 1j])
-    field = dense.articulated_flow(before, after, old, guess, HALF_WIDTHS[0] * unit)
+    field = dense.articulated_flow(before, after, old, guess, HALF_WIDTHS[0] * torso)
     along = np.linspace(0.5, 0.95, 6)
     start, true, affine = (
         joints[1] + along * (joints[2] - joints[1]) for joints in (old, new, guess)
     )
-    steps, on_limb = field.at(np.append(start, old[2] + unit))
+    steps, on_limb = field.at(np.append(start, old[2] + torso))
     assert on_limb.tolist() == [True] * 6 + [False]
     assert np.abs(start + steps[:6] - true).mean() < 0.5 * np.abs(affine - true).mean()
 

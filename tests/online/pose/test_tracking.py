@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from steertrack.online import InputError, Settings, Tracker
 from steertrack.online.pose.assignment import OWN, RIVAL, measure_distances
 from steertrack.online.pose.model import DEFAULT_PARTS
-from steertrack.online.pose.moments import Clusters
-from steertrack.online.pose.people import Roster
 from steertrack.online.pose.skeleton import MIRROR
+from steertrack.online.pose.snapshots import OwnedPoints
+from steertrack.online.pose.table import PoseTable
 from steertrack.tools import synthetic
 from steertrack.tools.evaluation.poses import joint_errors
 from steertrack.tools.synthetic import Person, SyntheticScene
@@ -122,26 +122,26 @@ def test_an_unknown_part_is_refused_by_name():
 
 @given(st.lists(st.sets(st.integers(1, 12)), max_size=8))
 def test_the_roster_keeps_rows_for_life_and_hands_out_clean_ones(generations):
-    roster, known = Roster(), set()
+    table, known = PoseTable(), set()
     for tick, ids in enumerate(generations):
-        rows = roster.keep(ids, tick)
-        assert roster.records["id"][rows].tolist() == list(ids)
-        assert roster.records["unit"][rows].tolist() == [i * (i in known) for i in ids]
-        roster.records["unit"][rows], known = list(ids), ids
-    assert len(roster.records) <= 24
+        rows = table.keep(ids, tick)
+        assert table.records["id"][rows].tolist() == list(ids)
+        assert table.records["torso"][rows].tolist() == [i * (i in known) for i in ids]
+        table.records["torso"][rows], known = list(ids), ids
+    assert len(table.records) <= 24
 
 
 @given(st.integers(0, 999))
 def test_assignment_keeps_the_worst_frames_distance_to_the_nearest_point(seed):
-    rng, roster = np.random.default_rng(seed), Roster()
-    rows, owners = roster.keep([1, 2], 0), np.repeat([1, 2], 6)
+    rng, table = np.random.default_rng(seed), PoseTable()
+    rows, owners = table.keep([1, 2], 0), np.repeat([1, 2], 6)
     points = (rng.uniform(0, 50, (2, 29, 2)) @ (1, 1j)).astype(np.complex64)
-    person = roster.records[0]
-    person["unit"], person["sightings"]["path"][0, :2] = 10, points[:, 12:]
+    person = table.records[0]
+    person["torso"], person["hypotheses"]["path"][0, :2] = 10, points[:, 12:]
     for tick in range(2):
         cluster = points[tick, :12]
-        measure_distances(roster.records, rows, 0, 0, tick, Clusters(owners, cluster, cluster))
+        measure_distances(table.records, rows, 0, 0, tick, OwnedPoints(owners, cluster, cluster))
     gaps = np.abs(points[:, 12:, None] - points[:, None, :12]) / 10
-    apart = person["sightings"]["apart"][0]
+    apart = person["hypotheses"]["distances"][0]
     assert apart[OWN] == pytest.approx(gaps[..., :6].min(axis=2).max(axis=0), rel=1e-4)
     assert apart[RIVAL] == pytest.approx(gaps[..., 6:].min(axis=2).max(axis=0), rel=1e-4)

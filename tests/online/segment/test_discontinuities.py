@@ -12,8 +12,8 @@ from steertrack.online.segment.discontinuities import (
     merge_below,
     merges,
 )
-from steertrack.online.segment.separation import clean_fragments
-from steertrack.online.segment.topology import BLOCKS, Topology
+from steertrack.online.segment.motion.separation import clean_fragments
+from steertrack.online.segment.motion.topology import BLOCKS, Topology
 
 
 def two_strips():

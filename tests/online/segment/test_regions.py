@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.spatial.distance import squareform
 
-from steertrack.online.segment import walkers
+from steertrack.online.segment import random_walker
 from steertrack.online.segment.regions import (
     CELL,
     CHROMA_GAIN,
@@ -108,17 +108,19 @@ def test_the_walkers_solve_the_dense_system(image, seed):
     count = len(regions.sizes)
     seeds, holds = random.uniform((-1, 0.05), 1, (count, 2)).T.astype(np.float32, order="C")
     affinities = np.zeros((count, count))
-    near = walkers.affinities(regions.strengths) * regions.lengths / CELL
+    near = random_walker.affinities(regions.strengths) * regions.lengths / CELL
     affinities[tuple(regions.pairs.T)] = near
     affinities += affinities.T
-    far = np.append(walkers.affinities(regions.levels), 0)
+    far = np.append(random_walker.affinities(regions.levels), 0)
     for node, members in list(enumerate(ancestors(regions)))[count:]:
         affinities += (
             np.outer(members, members) * (far[node] - far[regions.parents[node]]) / members.sum()
         )
     laplacian = np.diag(affinities.sum(1) + holds) - affinities
     expected = np.linalg.solve(laplacian, holds * seeds)
-    assert walkers.walk(regions, seeds, holds, 1e-6) == pytest.approx(expected, abs=1e-3)
+    assert random_walker.random_walk(regions, seeds, holds, 1e-6) == pytest.approx(
+        expected, abs=1e-3
+    )
 
 
 def test_two_seeds_fill_their_own_sides_of_an_edge():
@@ -126,4 +128,6 @@ def test_two_seeds_fill_their_own_sides_of_an_edge():
     regions = find_regions(np.stack([side * 90 + 40] * 3).astype(np.uint8))
     seeds, holds = np.zeros((2, len(regions.sizes)), np.float32)
     seeds[[0, -1]], holds[[0, -1]] = (-1, 1), 1000
-    assert np.array_equal(walkers.walk(regions, seeds, holds, 1e-4)[regions.labels] > 0, side)
+    assert np.array_equal(
+        random_walker.random_walk(regions, seeds, holds, 1e-4)[regions.labels] > 0, side
+    )

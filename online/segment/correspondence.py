@@ -142,7 +142,7 @@ def _pack(image: np.ndarray, margin: int) -> np.ndarray:
 
 
 @kernel
-def carry(
+def warp(
     labels: np.ndarray, shifts: np.ndarray, costs: np.ndarray, earlier: np.ndarray, fade: float
 ) -> np.ndarray:
     """Move signed evidence from the earlier frame with the superpixels. Poor matches weaken it."""

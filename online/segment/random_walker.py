@@ -11,7 +11,7 @@ BOUNDARY_SCALE = 0.1
 _AFFINITIES = np.exp(-np.minimum(np.linspace(0, 1, 256) ** 3 / BOUNDARY_SCALE**2, 12))
 
 
-def walk(
+def random_walk(
     regions: Regions, seeds: np.ndarray, holds: np.ndarray, tolerance: float = 0.02
 ) -> np.ndarray:
     """Solve equation 3.13 for one label: a potential per superpixel.

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online.frames.pyramid import ImagePyramid
-from steertrack.online.segment.carrying import carry, match_superpixels, trajectory_hints
+from steertrack.online.segment.correspondence import match_superpixels, trajectory_hints, warp
 from steertrack.online.segment.patch import Patch
 from steertrack.online.segment.regions import find_regions
 from steertrack.online.trajectories.store import Trajectories
@@ -26,7 +26,7 @@ def test_evidence_follows_a_shift_that_nothing_predicted(across, down, seed):
     hints = np.full((labels.size // 16, 2), np.nan, np.float32)
     shifts, costs = match_superpixels(labels, image, before, hints, np.full((2, 2), 12))
     evidence = before[0].astype(np.float32)
-    assert np.isclose(carry(labels, shifts, costs, evidence, 1.0), evidence[window]).mean() > 0.8
+    assert np.isclose(warp(labels, shifts, costs, evidence, 1.0), evidence[window]).mean() > 0.8
 
 
 def test_one_trajectory_leads_its_neighbours_to_a_far_match():
@@ -44,7 +44,7 @@ def test_what_was_out_of_view_carries_no_evidence():
     image = texture(0, (16, 16))
     labels, hints = find_regions(image).labels, np.full((16, 2), np.nan, np.float32)
     shifts, costs = match_superpixels(labels, image, image, hints, np.full((2, 2), 500))
-    assert abs(carry(labels, shifts, costs, np.ones((16, 16), np.float32), 1.0)).max() < 0.05
+    assert abs(warp(labels, shifts, costs, np.ones((16, 16), np.float32), 1.0)).max() < 0.05
 
 
 def test_trajectories_vote_in_their_superpixels():

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .assignment import assigned
-from .estimates import NOW, THEN
+from ..assignment import assigned
+from ..estimates import NOW, THEN
+from ..model import Model
+from ..skeleton import COUNT, PARENT
+from ..table import RING
 from .inference import summed_max_marginals
-from .model import Model
-from .people import RING
-from .skeleton import COUNT, PARENT
-from .voting import IMPOSSIBLE, Candidates, potentials
+from .potentials import IMPOSSIBLE, Candidates, potentials
 
 Pruner = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From the present (17, candidates) points, max-marginals and unary scores, which to discard."""
@@ -28,24 +28,24 @@ def choose(
     parts: frozenset[str],
     pruner: Pruner | None = None,
 ) -> None:
-    """Set the person's `chosen` and `occluded`, and each sighting's `trust`.
+    """Set the person's `chosen` and `occluded`, and each hypothesis's `trust`.
 
-    The MRF's frames are those of the sightings, and the present one. Between them every joint
+    The MRF's frames are those of the hypotheses, and the present one. Between them every joint
     stays on its trajectory. `times` is the ring of the frames' times.
     """
-    sightings = person["sightings"]
-    used = np.flatnonzero(sightings["used"])
-    own_ticks = sightings["tick"][used].clip(now - RING + 1)
+    hypotheses = person["hypotheses"]
+    used = np.flatnonzero(hypotheses["used"])
+    own_ticks = hypotheses["tick"][used].clip(now - RING + 1)
     ticks = np.unique(np.append(own_ticks, now))
     at = ticks % RING
-    points = sightings["path"][used[:, None], at].transpose(1, 2, 0) / person["unit"]
-    confidence, visibility = sightings["confidence"][used].T, sightings["visibility"][used].T
+    points = hypotheses["path"][used[:, None], at].transpose(1, 2, 0) / person["torso"]
+    confidence, visibility = hypotheses["confidence"][used].T, hypotheses["visibility"][used].T
     if "assignment" in parts:
-        ours = assigned(sightings["apart"][used], model).T
+        ours = assigned(hypotheses["distances"][used], model).T
         confidence, visibility = confidence * np.where(ours, 1, _FOREIGN), visibility * ours
 
     if "mrf" in parts:
-        drift = np.abs(person["drift"][at, :, None] - sightings["drift"][used].T)
+        drift = np.abs(person["drift"][at, :, None] - hypotheses["drift"][used].T)
         candidates = Candidates(
             times[at],
             np.ascontiguousarray(points, complex),
@@ -54,7 +54,7 @@ def choose(
         unary, articulation, temporal = potentials(candidates, model)
         scores = summed_max_marginals(PARENT, unary, articulation, temporal)
         if pruner is not None:
-            present = points[-1] * person["unit"], scores[-1, :, :-1] / COUNT, unary[-1, :, :-1]
+            present = points[-1] * person["torso"], scores[-1, :, :-1] / COUNT, unary[-1, :, :-1]
             unary[-1, :, :-1] += 0.1 * IMPOSSIBLE * pruner(*present)
             scores = summed_max_marginals(PARENT, unary, articulation, temporal)
         best = scores[..., :-1].argmax(axis=2)
@@ -70,6 +70,6 @@ def choose(
         trust = confidence * np.exp(-((gaps / model.agreement) ** 2))
     else:
         trust = confidence * (best[..., None] == np.arange(len(used)))
-    sightings["trust"][used, NOW] = trust[-1].T
+    hypotheses["trust"][used, NOW] = trust[-1].T
     then = trust[np.searchsorted(ticks, own_ticks), :, np.arange(len(used))]
-    sightings["trust"][used, THEN] = np.maximum(then, 1e-6 * confidence.T)
+    hypotheses["trust"][used, THEN] = np.maximum(then, 1e-6 * confidence.T)

@@ -43,7 +43,7 @@ class FlowContrast:
         seen = cv2.inRange(origins, (0, 0), (size[0] - 1, size[1] - 1)) > 0
         return np.minimum(centre / limit, 2) * np.clip(gain / CLEAR_GAIN, 0, 1) * seen
 
-    def carry(self, values: np.ndarray) -> np.ndarray:
+    def warp(self, values: np.ndarray) -> np.ndarray:
         """Move a map of the earlier frame along the flow last measured."""
         return _fetch(values, self._origins)
 

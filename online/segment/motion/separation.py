@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..depth.stereo import NOISE
-from ..numerics.spectral import Graph
-from ..scene import Scene
-from .discontinuities import Fragments, embed, fragment, merge_below
+from ...depth.stereo import NOISE
+from ...numerics.spectral import Graph
+from ...scene import Scene
+from ..discontinuities import Fragments, embed, fragment, merge_below
 from .topology import Topology
 
 FEWEST_POINTS = 3

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from ..frames.pyramid import ImagePyramid
-from ..scene import Scene
-from ..trajectories.store import CAPACITY
-from .background import CHANGED, UNKNOWN, Background
+from ...frames.pyramid import ImagePyramid
+from ...scene import Scene
+from ...trajectories.store import CAPACITY
+from ..background import CHANGED, UNKNOWN, Background
 from .surround import FlowContrast
 
 SALIENT_SHARE = 0.1
@@ -40,7 +40,7 @@ class Saliency:
         )
         """Per pixel; above 1 is salient."""
         self.panning = False
-        self.born = np.empty(0, np.intp)
+        self.new_slots = np.empty(0, np.intp)
         """The slots that the last update found in new hands."""
         self._newest = 0
         self._credit = np.zeros(CAPACITY)
@@ -55,9 +55,9 @@ class Saliency:
         store, width = scene.trajectories, scene.picture.width
         change = self.background.compare(scene)
         slots = store.living()
-        self.born = slots[store.serial[slots] > self._newest]
-        self._newest = store.serial[self.born].max(initial=self._newest)
-        self._credit[self.born] = self._travel[self.born] = 0
+        self.new_slots = slots[store.serial[slots] > self._newest]
+        self._newest = store.serial[self.new_slots].max(initial=self._newest)
+        self._credit[self.new_slots] = self._travel[self.new_slots] = 0
         if scene.previous is None:
             return slots[:0]
         step = max(store.elapsed(), 1e-3)
@@ -93,7 +93,7 @@ class Saliency:
         level = self.background.level
         fresh = self._contrast.measure(previous.levels[level], current.levels[level])
         fresh *= np.minimum(cv2.blur(change, (3, 3)) * np.float32(1 / CHANGED), 1)
-        return fresh, self._contrast.carry(np.minimum(self.strength, 2))
+        return fresh, self._contrast.warp(np.minimum(self.strength, 2))
 
     def _held(
         self, carried: np.ndarray, change: np.ndarray, slots: np.ndarray, points: np.ndarray,

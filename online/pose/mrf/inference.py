@@ -6,7 +6,7 @@ edges alone. Each tree is solved exactly, and a state's max-marginals are summed
 
 import numpy as np
 
-from ..numerics.jit import kernel
+from ...numerics.jit import kernel
 
 
 @kernel

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..geometry import areas, covered, sizes
-from ..scene import Scene
-from ..settings import Settings
-from ..types import Detections
+from ...geometry import areas, covered, sizes
+from ...scene import Scene
+from ...settings import Settings
+from ...types import Detections
 from .saliency import Saliency
 from .separation import FEWEST_POINTS, separate
 from .topology import Topology
@@ -49,7 +49,7 @@ class MovingObjects:
             self._saliency = Saliency(scene.picture)
         saliency, topology = self._saliency, self._topology
         slots = saliency.update(scene)
-        topology.forget(saliency.born)
+        topology.forget(saliency.new_slots)
         points = store.positions().take(slots, 0)
         components = list(_components(saliency, slots, points))
         if self._settings.method != "no-steering":

@@ -7,13 +7,13 @@ import numpy as np
 from .limbs.appearance import SAMPLES
 from .skeleton import COUNT, LIMBS
 
-SIGHTINGS = 5
+HYPOTHESES = 5
 """Candidates per joint: the latest observations, and last a proposal of pose from flow."""
-PROPOSAL = SIGHTINGS - 1
+PROPOSAL = HYPOTHESES - 1
 RING = 64
 """Frames of history. The frame of tick `t` is at `t % RING`."""
 
-SIGHTING = np.dtype(
+HYPOTHESIS = np.dtype(
     [
         ("used", "?"),
         ("tick", "i8"),
@@ -23,7 +23,7 @@ SIGHTING = np.dtype(
         ("confidence", "f4", COUNT),  # c of equation 5.4
         ("visibility", "f4", COUNT),
         ("drift", "f8", COUNT),  # the person's, in its frame
-        ("apart", "f4", (2, COUNT)),  # worst distances from this track and from any other
+        ("distances", "f4", (2, COUNT)),  # worst distances from this track and from any other
         ("trust", "f4", (2, COUNT)),  # agreement with the choice now, and in its own frame
         ("tracked", "u1", len(LIMBS) + 1),  # the other groups follow the chosen trajectory
         ("bones", "f4", (len(LIMBS), 2)),  # their observed lengths
@@ -35,9 +35,9 @@ SIGHTING = np.dtype(
 PERSON = np.dtype(
     [
         ("id", "i8"),
-        ("born", "i8"),  # a tick
-        ("newest", "i8"),  # a sighting, or -1 until the network has seen the person
-        ("unit", "f8"),  # the torso's height in pixels
+        ("start_tick", "i8"),  # a tick
+        ("newest", "i8"),  # a hypothesis, or -1 until the network has seen the person
+        ("torso", "f8"),  # the torso's height in pixels
         ("box", "f8", 4),
         ("hidden", "?"),
         ("step", "c8", RING),  # the box's, into each frame
@@ -45,16 +45,16 @@ PERSON = np.dtype(
         ("drift", "f8", (RING, COUNT)),  # the sum of those steps' likely errors
         ("estimate", "c8", (RING, COUNT)),
         ("covered", "u1", (RING, COUNT)),  # by someone nearer, or out of the frame
-        ("chosen", "i8", COUNT),  # a sighting per joint
+        ("chosen", "i8", COUNT),  # a hypothesis per joint
         ("occluded", "u1", COUNT),
-        ("sides", "f4", 2),  # support for our left and right: of the arms, of the legs
-        ("sightings", SIGHTING, SIGHTINGS),
+        ("side_support", "f4", 2),  # support for our left and right: of the arms, of the legs
+        ("hypotheses", HYPOTHESIS, HYPOTHESES),
     ],
     align=True,
 )
 
 
-class Roster:
+class PoseTable:
     """Gives each track a row of `records` for as long as it lives."""
 
     def __init__(self) -> None:
@@ -72,6 +72,6 @@ class Roster:
                 rows[track] = row
                 self.records[row] = np.zeros((), PERSON)
                 person = self.records[row]
-                person["id"], person["born"], person["newest"] = track, tick, -1
+                person["id"], person["start_tick"], person["newest"] = track, tick, -1
         self.rows = rows
         return np.fromiter(rows.values(), np.intp, len(rows))

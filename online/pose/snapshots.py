@@ -12,7 +12,7 @@ from ..trajectories.store import DEPTH
 from .skeleton import as_pairs, as_points
 
 
-class View(NamedTuple):
+class PyramidView(NamedTuple):
     """A picture as kernels read it."""
 
     atlas: np.ndarray
@@ -21,7 +21,7 @@ class View(NamedTuple):
     """(2, height, width), at half the working size."""
 
 
-class Clusters(NamedTuple):
+class OwnedPoints(NamedTuple):
     """The point trajectories that tracks own, sorted by owner."""
 
     owners: np.ndarray
@@ -30,27 +30,27 @@ class Clusters(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Moment:
+class Snapshot:
     tick: int
     time: float
     picture: ImagePyramid
-    view: View
-    clusters: Clusters
+    view: PyramidView
+    clusters: OwnedPoints
 
 
-def moment_of(scene: Scene, tick: int) -> Moment:
+def take_snapshot(scene: Scene, tick: int) -> Snapshot:
     store = scene.trajectories
     slots = store.living()
     slots = slots[(store.owner[slots] > 0) & (store.age[slots] > 0)]
     slots = slots[np.argsort(store.owner[slots], kind="stable")]
     before, now = (as_points(store.positions(back))[slots] for back in (1, 0))
-    clusters = Clusters(store.owner[slots], before, now)
+    clusters = OwnedPoints(store.owner[slots], before, now)
     time = float(store.times[store.tick % DEPTH])
-    return Moment(tick, time, scene.picture.to_keep(), view_of(scene.picture), clusters)
+    return Snapshot(tick, time, scene.picture.to_keep(), view_of(scene.picture), clusters)
 
 
-def view_of(picture: ImagePyramid) -> View:
-    return View(picture.atlas, picture.layout, picture.half_chroma)
+def view_of(picture: ImagePyramid) -> PyramidView:
+    return PyramidView(picture.atlas, picture.layout, picture.half_chroma)
 
 
 def sample(image: np.ndarray, places: np.ndarray) -> np.ndarray:

@@ -8,11 +8,9 @@ import numpy as np
 from ..geometry import iou
 from ..types import PoseObservation
 from .assignment import assigned, measure_distances
-from .carrying import carry
 from .limbs.appearance import sample_part, sample_places
 from .model import Model
-from .moments import Moment, sample
-from .people import PROPOSAL, RING
+from .propagation import propagate
 from .skeleton import (
     COUNT,
     GROUP,
@@ -24,6 +22,8 @@ from .skeleton import (
     as_points,
     torso_height,
 )
+from .snapshots import Snapshot, sample
+from .table import PROPOSAL, RING
 
 _HALVES = (np.arange(1, 11), np.arange(11, COUNT))
 """The head and arms, and the legs: the network exchanges left and right in either alone."""
@@ -35,44 +35,44 @@ _MOST_SUPPORT = 1.5
 """So the network has its way when it says twice running that our left is its right."""
 
 
-class Sighter:
+class HypothesisBuilder:
     """Starts the joint trajectories of observations, in the frame that is being tracked."""
 
     def __init__(
         self,
         people: np.ndarray,
         rows: np.ndarray,
-        moments: Mapping[int, Moment],
+        snapshots: Mapping[int, Snapshot],
         model: Model,
         parts: frozenset[str],
     ) -> None:
-        self.people, self.rows, self.moments = people, rows, moments
+        self.people, self.rows, self.snapshots = people, rows, snapshots
         self.model, self.parts = model, parts
-        self.now = max(moments)
+        self.now = max(snapshots)
 
     def add(
-        self, row: int, observation: PoseObservation, tick: int, time: float, insist: bool
+        self, row: int, observation: PoseObservation, tick: int, time: float, force: bool
     ) -> bool:
         """Take in an observation of the frame at `tick`, unless it is of somebody else.
 
-        With `insist` it is kept even so, and its joints are judged one by one.
+        With `force` it is kept even so, and its joints are judged one by one.
         """
         person, at = self.people[row], tick % RING
-        sightings, known = person["sightings"], person["newest"] >= 0
-        scale = self.moments[self.now].picture.scale
+        hypotheses, known = person["hypotheses"], person["newest"] >= 0
+        scale = self.snapshots[self.now].picture.scale
         joints = as_points(observation.keypoints[:, :2] * scale)
-        unit, box = torso_height(joints), person["box"]
+        torso, box = torso_height(joints), person["box"]
         if np.ptp(as_pairs(joints), axis=0).max() < _LEAST_EXTENT * (box[2:] - box[:2]).max():
             return False
         visibility = observation.keypoints[:, 2].clip(0, 1)
-        near = _silhouette_at(observation, (joints[:, None] + unit * _AROUND) / scale).max(axis=1)
+        near = _silhouette_at(observation, (joints[:, None] + torso * _AROUND) / scale).max(axis=1)
         outside = (1 - self.model.off_silhouette) * (1 - near)
         confidence = observation.presence * (0.5 + 0.5 * visibility) * (1 - outside)
-        k = int(np.where(sightings["used"], sightings["tick"], -1)[:PROPOSAL].argmin())
-        if sightings["used"][k] and sightings["tick"][k] > tick:
+        k = int(np.where(hypotheses["used"], hypotheses["tick"], -1)[:PROPOSAL].argmin())
+        if hypotheses["used"][k] and hypotheses["tick"][k] > tick:
             return False
-        before = sightings[k : k + 1].copy(), person["unit"], person["sides"].copy()
-        person["unit"] = (unit + person["unit"]) / 2 if known else unit
+        before = hypotheses[k : k + 1].copy(), person["torso"], person["side_support"].copy()
+        person["torso"] = (torso + person["torso"]) / 2 if known else torso
 
         outvoted: list[np.ndarray] = []
         if known and "flips" in self.parts:
@@ -80,30 +80,30 @@ class Sighter:
             joints, visibility, confidence = joints[order], visibility[order], confidence[order]
         self.start(row, k, tick, time, joints, confidence, visibility)
         places = sample_places(
-            joints[LIMBS[:, :2]], joints[LIMBS[:, 1:]], HALF_WIDTHS * person["unit"]
+            joints[LIMBS[:, :2]], joints[LIMBS[:, 1:]], HALF_WIDTHS * person["torso"]
         )
         figure = _silhouette_at(observation, places.reshape(len(LIMBS), -1) / scale)
-        sightings["template"][k, ..., 3] = self.model.off_figure + figure.reshape(places.shape)
+        hypotheses["template"][k, ..., 3] = self.model.off_figure + figure.reshape(places.shape)
         self._track_through(row, k, joints - person["estimate"][at] if known else 0 * joints)
 
-        sighting = sightings[k]
+        hypothesis = hypotheses[k]
         if "assignment" in self.parts:
-            for seen in {tick, self.now} & self.moments.keys():
+            for seen in {tick, self.now} & self.snapshots.keys():
                 self.measure(row, k, seen)
-            if assigned(sighting["apart"], self.model)[_CORE].mean() < 0.5:
+            if assigned(hypothesis["distances"], self.model)[_CORE].mean() < 0.5:
                 if self._fits_own_box(row, k):  # the rival is on this very person
-                    sighting["apart"] = 0
-                elif not insist:
-                    sightings[k : k + 1], person["unit"], person["sides"] = before
+                    hypothesis["distances"] = 0
+                elif not force:
+                    hypotheses[k : k + 1], person["torso"], person["side_support"] = before
                     return False
             if known and person["newest"] != k:
                 self.measure(row, person["newest"], self.now)
         for half in outvoted:
-            sightings["confidence"][np.ix_(np.arange(len(sightings)) != k, half)] *= 0.01
+            hypotheses["confidence"][np.ix_(np.arange(len(hypotheses)) != k, half)] *= 0.01
         if not known:
-            person["estimate"], person["chosen"] = sighting["path"], k
-        sightings["used"][PROPOSAL] &= sightings["tick"][PROPOSAL] > tick
-        if not known or tick >= sightings["tick"][person["newest"]]:
+            person["estimate"], person["chosen"] = hypothesis["path"], k
+        hypotheses["used"][PROPOSAL] &= hypotheses["tick"][PROPOSAL] > tick
+        if not known or tick >= hypotheses["tick"][person["newest"]]:
             person["newest"] = k
         return True
 
@@ -117,33 +117,37 @@ class Sighter:
         confidence: np.ndarray,
         visibility: np.ndarray,
     ) -> None:
-        """Fill sighting `k`, with trajectories that keep step with the person's chosen ones."""
+        """Fill hypothesis `k`, with trajectories that keep step with the person's chosen ones."""
         person, at = self.people[row], tick % RING
-        sightings = person["sightings"]
-        sighting = sightings[k]
-        sighting["velocity"] = sightings["velocity"][person["chosen"], np.arange(COUNT)]
-        sighting["used"], sighting["tick"], sighting["time"] = True, tick, time
-        sighting["path"] = person["motion"] + (joints - person["motion"][at])
-        sighting["confidence"], sighting["visibility"] = confidence, visibility
-        sighting["drift"], sighting["apart"], sighting["misfit"] = person["drift"][at], 0, 0
+        hypotheses = person["hypotheses"]
+        hypothesis = hypotheses[k]
+        hypothesis["velocity"] = hypotheses["velocity"][person["chosen"], np.arange(COUNT)]
+        hypothesis["used"], hypothesis["tick"], hypothesis["time"] = True, tick, time
+        hypothesis["path"] = person["motion"] + (joints - person["motion"][at])
+        hypothesis["confidence"], hypothesis["visibility"] = confidence, visibility
+        hypothesis["drift"], hypothesis["distances"], hypothesis["misfit"] = (
+            person["drift"][at],
+            0,
+            0,
+        )
 
-        moment = self.moments[max(tick, min(self.moments))]
-        there = sighting["path"][moment.tick % RING].tolist()
+        snapshot = self.snapshots[max(tick, min(self.snapshots))]
+        there = hypothesis["path"][snapshot.tick % RING].tolist()
         for limb, chain in enumerate(LIMBS.tolist()):
             for part in range(2):
                 start, end = there[chain[part]], there[chain[part + 1]]
-                sighting["bones"][limb, part] = abs(end - start)
-                width = HALF_WIDTHS[limb, part] * person["unit"]
-                sample_part(moment.view, start, end, width, sighting["template"][limb, part])
+                hypothesis["bones"][limb, part] = abs(end - start)
+                width = HALF_WIDTHS[limb, part] * person["torso"]
+                sample_part(snapshot.view, start, end, width, hypothesis["template"][limb, part])
 
     def measure(self, row: int, k: int, tick: int) -> None:
-        measure_distances(self.people, self.rows, row, k, tick, self.moments[tick].clusters)
+        measure_distances(self.people, self.rows, row, k, tick, self.snapshots[tick].clusters)
 
     def _fits_own_box(self, row: int, k: int) -> bool:
-        """Whether the box round a sighting is clearly more like its track's than any other's."""
+        """Whether the box round a hypothesis is clearly more like its track's than any other's."""
         person = self.people[row]
-        joints = as_pairs(person["sightings"]["path"][k, self.now % RING])
-        margin = 0.25 * person["unit"]
+        joints = as_pairs(person["hypotheses"]["path"][k, self.now % RING])
+        margin = 0.25 * person["torso"]
         box = np.concatenate([joints.min(axis=0) - margin, joints.max(axis=0) + margin])
         overlaps = iou(box[None], self.people["box"][self.rows])[0]
         own = self.rows == row
@@ -152,31 +156,31 @@ class Sighter:
     def _track_through(self, row: int, k: int, surprise: np.ndarray) -> None:
         """Track back to the observation before, where the two disagree, and on to the present."""
         person, model = self.people[row], self.model
-        sighting, sightings = person["sightings"][k], person["sightings"][:PROPOSAL]
-        tick, oldest = int(sighting["tick"]), min(self.moments)
-        earlier = sightings["used"] & (sightings["tick"] < tick)
+        hypothesis, hypotheses = person["hypotheses"][k], person["hypotheses"][:PROPOSAL]
+        tick, oldest = int(hypothesis["tick"]), min(self.snapshots)
+        earlier = hypotheses["used"] & (hypotheses["tick"] < tick)
         if earlier.any():
-            seconds = max(sighting["time"] - sightings["time"][earlier].max(), 0.1)
+            seconds = max(hypothesis["time"] - hypotheses["time"][earlier].max(), 0.1)
             own = (surprise - surprise[_CORE].mean()) * (GROUP != TRUNK)
-            sighting["velocity"] += model.surprise_gain * own / seconds
-            far = np.abs(surprise) > model.surprise * person["unit"]
-            sighting["tracked"] = np.bincount(GROUP, far) > 0
-            first = max(int(sightings["tick"][earlier].max()), oldest)
+            hypothesis["velocity"] += model.surprise_gain * own / seconds
+            far = np.abs(surprise) > model.surprise * person["torso"]
+            hypothesis["tracked"] = np.bincount(GROUP, far) > 0
+            first = max(int(hypotheses["tick"][earlier].max()), oldest)
             if "backward" in self.parts and far.any() and first < tick:
-                velocity = sighting["velocity"].copy()
+                velocity = hypothesis["velocity"].copy()
                 self._retrack(row, k, range(tick, first - 1, -1))
-                sighting["velocity"], sighting["misfit"] = velocity, 0
-        sighting["tracked"] = True
+                hypothesis["velocity"], hypothesis["misfit"] = velocity, 0
+        hypothesis["tracked"] = True
         self._retrack(row, k, range(max(tick, oldest), self.now + 1))
 
     def _retrack(self, row: int, k: int, ticks: Sequence[int]) -> None:
         person, job = self.people[row], np.array([[row, k]], np.intp)
-        sighting = person["sightings"][k]
-        path, shared = sighting["path"], sighting["path"].copy()
+        hypothesis = person["hypotheses"][k]
+        path, shared = hypothesis["path"], hypothesis["path"].copy()
         for source, target in pairwise(ticks):
-            steps = self.moments[source], self.moments[target]
-            carry(self.people, job, *steps, self.model, self.parts)
-        untracked = sighting["tracked"][GROUP] == 0
+            steps = self.snapshots[source], self.snapshots[target]
+            propagate(self.people, job, *steps, self.model, self.parts)
+        untracked = hypothesis["tracked"][GROUP] == 0
         path[:, untracked] = shared[:, untracked]
         if ticks[-1] < ticks[0]:
             older = np.arange(self.now - RING + 1, ticks[-1]) % RING
@@ -187,12 +191,12 @@ class Sighter:
     ) -> tuple[np.ndarray, list[np.ndarray]]:
         """The order that puts left and right as we have them, and the halves where we give way."""
         order, outvoted = np.arange(COUNT), []
-        carried, sides = person["estimate"][at], person["sides"]
+        carried, sides = person["estimate"][at], person["side_support"]
         aligned = joints - joints[_CORE].mean() + carried[_CORE].mean()
-        drift = person["drift"][at] - person["sightings"]["drift"][person["newest"]]
+        drift = person["drift"][at] - person["hypotheses"]["drift"][person["newest"]]
         spread = self.model.flip_noise**2 + drift**2
         same, mirrored = (
-            np.log(spread + (np.abs(aligned[pick] - carried) / person["unit"]) ** 2)
+            np.log(spread + (np.abs(aligned[pick] - carried) / person["torso"]) ** 2)
             for pick in (order, MIRROR)
         )
         for number, half in enumerate(_HALVES):

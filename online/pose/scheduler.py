@@ -6,7 +6,7 @@ import numpy as np
 
 from ..scene import Figure, Scene
 from ..types import PoseRequest
-from .people import RING, Roster
+from .table import RING, PoseTable
 
 _LONGEST_WAIT = 0.9
 """Seconds between runs on someone who does not move."""
@@ -23,7 +23,7 @@ _RETRY_ANGLES = (0.0, np.pi, np.pi / 2, -np.pi / 2)
 
 
 @dataclass(slots=True)
-class _Attention:
+class _Schedule:
     asked: float = -np.inf
     """When the last request was made."""
     tick: int = 0
@@ -37,63 +37,63 @@ class _Attention:
     """The radius of the network's own circle round the hips, in torso heights."""
 
 
-class Scheduler:
+class PoseScheduler:
     def __init__(self, rate: float) -> None:
         self._rate = rate
-        self._tracks: dict[int, _Attention] = {}
+        self._tracks: dict[int, _Schedule] = {}
 
     def answered(self, track: int, success: bool, reach: float) -> None:
-        attention = self._tracks.setdefault(track, _Attention())
-        attention.failures = 0 if success else attention.failures + 1
-        attention.tumbling &= not success
-        attention.reach = reach if success else 0.0
+        schedule = self._tracks.setdefault(track, _Schedule())
+        schedule.failures = 0 if success else schedule.failures + 1
+        schedule.tumbling &= not success
+        schedule.reach = reach if success else 0.0
 
     def failures(self, track: int) -> int:
-        return self._tracks.get(track, _Attention()).failures
+        return self._tracks.get(track, _Schedule()).failures
 
-    def forget_others(self, roster: Roster) -> None:
-        for track in self._tracks.keys() - roster.rows.keys():
+    def forget_others(self, table: PoseTable) -> None:
+        for track in self._tracks.keys() - table.rows.keys():
             del self._tracks[track]
 
     def requests(
-        self, scene: Scene, roster: Roster, tick: int, limit: int | None
+        self, scene: Scene, table: PoseTable, tick: int, limit: int | None
     ) -> list[PoseRequest]:
         """The most urgent first. What is returned counts as issued."""
         time, due = scene.frame.time, []
-        drifts = roster.records["drift"][:, tick % RING].copy()
+        drifts = table.records["drift"][:, tick % RING].copy()
         soonest = 1 / self._rate - 1e-6 if self._rate else 1e-9
         for figure in scene.figures:
-            row = roster.rows.get(figure.id)
+            row = table.rows.get(figure.id)
             if row is None:
                 continue
-            attention = self._tracks.setdefault(figure.id, _Attention())
-            attention.tumbling |= _is_wide(figure, scene)
-            if time - attention.asked >= soonest and _worth_a_look(figure, scene):
-                urgency = self._urgency(figure, attention, time, tick, drifts[row])
+            schedule = self._tracks.setdefault(figure.id, _Schedule())
+            schedule.tumbling |= _is_wide(figure, scene)
+            if time - schedule.asked >= soonest and _worth_a_look(figure, scene):
+                urgency = self._urgency(figure, schedule, time, tick, drifts[row])
                 if urgency >= 1 or not self._rate:
-                    due.append((urgency, figure, attention, row))
+                    due.append((urgency, figure, schedule, row))
         due.sort(key=lambda entry: -entry[0])
         requests = []
-        for _, figure, attention, row in due[:limit]:
-            attention.asked, attention.tick, attention.drift = time, tick, drifts[row]
-            centre, size, angle = _crop(roster.records[row], figure, attention, tick)
+        for _, figure, schedule, row in due[:limit]:
+            schedule.asked, schedule.tick, schedule.drift = time, tick, drifts[row]
+            centre, size, angle = _crop(table.records[row], figure, schedule, tick)
             centre, size = centre / scene.picture.scale, size / scene.picture.scale
             place = centre.real, centre.imag
             requests.append(PoseRequest(scene.frame.index, figure.id, place, size, angle))
         return requests
 
     def _urgency(
-        self, figure: Figure, attention: _Attention, time: float, tick: int, drift: np.ndarray
+        self, figure: Figure, schedule: _Schedule, time: float, tick: int, drift: np.ndarray
     ) -> float:
         """1 when a run is due."""
-        waited = min(time - attention.asked, 100.0)
-        moved = figure.visibility * float((drift - attention.drift).max()) / _TOLERATED_DRIFT
-        need = max(waited / _LONGEST_WAIT, min(moved, (tick - attention.tick) / _USUAL_GAP))
-        if attention.tumbling and 0 < attention.failures <= len(_RETRY_ANGLES):
+        waited = min(time - schedule.asked, 100.0)
+        moved = figure.visibility * float((drift - schedule.drift).max()) / _TOLERATED_DRIFT
+        need = max(waited / _LONGEST_WAIT, min(moved, (tick - schedule.tick) / _USUAL_GAP))
+        if schedule.tumbling and 0 < schedule.failures <= len(_RETRY_ANGLES):
             need = max(need, waited * _USUAL_RATE + 1e-3)
-        elif attention.failures == 1:
+        elif schedule.failures == 1:
             need = max(need, 2 * waited / _LONGEST_WAIT)
-        elif attention.failures > len(_RETRY_ANGLES):
+        elif schedule.failures > len(_RETRY_ANGLES):
             need = waited / _LONGEST_WAIT / 2
         eagerness = max(self._rate / _USUAL_RATE, 1)
         return eagerness * (need + figure.doubt * waited * _USUAL_RATE)
@@ -115,18 +115,18 @@ def _is_wide(figure: Figure, scene: Scene) -> bool:
 
 
 def _crop(
-    person: np.void, figure: Figure, attention: _Attention, tick: int
+    person: np.void, figure: Figure, schedule: _Schedule, tick: int
 ) -> tuple[complex, float, float]:
     """Centred on the hips and turned upright, as the network was trained; else from the box."""
     left, top, right, bottom = figure.box
     middle, side = complex(left + right, top + bottom) / 2, max(right - left, bottom - top)
     joints = person["estimate"][tick % RING]
     hips, neck = complex(joints[11:13].mean()), complex(joints[5:7].mean())
-    size = 2.5 * attention.reach * float(person["unit"])
+    size = 2.5 * schedule.reach * float(person["torso"])
     inside = left <= (hips + neck).real / 2 <= right and top <= (hips + neck).imag / 2 <= bottom
     if person["newest"] >= 0 and inside and 0.9 * side < size < 4 * side:
         if right - left < 0.55 * (bottom - top):  # or a crop that has taken in two people grows
             size = min(size, 1.15 * _BOX_MARGIN * side)
         return hips, size, float(np.angle((neck - hips) * 1j))
-    tries = attention.failures if attention.tumbling else 0
+    tries = schedule.failures if schedule.tumbling else 0
     return middle, _BOX_MARGIN * side, _RETRY_ANGLES[tries % len(_RETRY_ANGLES)]

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import expit
 
-from ..numerics.spectral import Graph, eigenvectors
-from ..scene import Scene
-from .skeleton import COUNT, HALF_WIDTHS, LIMBS, as_points, from_segments
+from ...numerics.spectral import Graph, eigenvectors
+from ...scene import Scene
+from ..skeleton import COUNT, HALF_WIDTHS, LIMBS, as_points, from_segments
 from .weights import PART_WEIGHTS
 
 FEATURES = ("bias", "segmentability", "max_marginal", "angle", "votes")
@@ -18,10 +18,10 @@ _KEPT_SHARE = 0.6
 
 
 def discard_unlikely(
-    scene: Scene, unit: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray
+    scene: Scene, torso: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray
 ) -> np.ndarray:
     """Which of the (17, candidates) to drop: those whose best part has a low confidence."""
-    parts = expit(part_features(scene, unit, points, marginals, votes) @ PART_WEIGHTS)
+    parts = expit(part_features(scene, torso, points, marginals, votes) @ PART_WEIGHTS)
     confidence = np.zeros(points.shape)
     np.maximum.at(confidence, INNER, parts.max(axis=2))
     np.maximum.at(confidence, OUTER, parts.max(axis=1))
@@ -29,15 +29,15 @@ def discard_unlikely(
 
 
 def part_features(
-    scene: Scene, unit: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray
+    scene: Scene, torso: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray
 ) -> np.ndarray:
     """(8, inner candidates, outer candidates, features)."""
     starts, ends = points[INNER, :, None], points[OUTER, None, :]
     slots = scene.trajectories.living()
     places = as_points(scene.trajectories.positions())[slots]
     gaps = np.abs(places - points[[5, 6, 11, 12]].mean())
-    near = np.argsort(gaps, kind="stable")[: min(_MOST_POINTS, np.count_nonzero(gaps < 3 * unit))]
-    widths = unit * HALF_WIDTHS.reshape(-1, 1, 1, 1)
+    near = np.argsort(gaps, kind="stable")[: min(_MOST_POINTS, np.count_nonzero(gaps < 3 * torso))]
+    widths = torso * HALF_WIDTHS.reshape(-1, 1, 1, 1)
     distances = from_segments(places[near], starts[..., None], ends[..., None]) / widths
     score = segmentability(
         embedding_affinities(scene.affinities.graph(slots[near])),

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..numerics.jit import kernel
-from ..trajectories.affinity import affinity
-from .model import Model
-from .skeleton import COUNT, LONGEST, PARENT, length, squared
+from ...numerics.jit import kernel
+from ...trajectories.affinity import affinity
+from ..model import Model
+from ..skeleton import COUNT, LONGEST, PARENT, length, squared
 
 IMPOSSIBLE = -50.0
 _FEWEST_VOTES = 1e-4
@@ -25,7 +25,7 @@ class Candidates(NamedTuple):
     drift: np.ndarray
     """(frames, 17, candidates): the likely error gathered since, or until, each observation."""
     confidence: np.ndarray
-    """(17, candidates); 0 where a sighting offers no candidate."""
+    """(17, candidates); 0 where a hypothesis offers no candidate."""
     visibility: np.ndarray
     """(17, candidates)."""
 

@@ -13,8 +13,6 @@ from ..trajectories.flow import track_points
 from .limbs.appearance import SAMPLES
 from .limbs.search import Limb, fit_limb
 from .model import Model
-from .moments import Clusters, Moment, View
-from .people import RING
 from .skeleton import (
     COUNT,
     GROUP,
@@ -27,6 +25,8 @@ from .skeleton import (
     length,
     squared,
 )
+from .snapshots import OwnedPoints, PyramidView, Snapshot
+from .table import RING
 
 # Each probe lies between two joints: the first, the second, and how far along.
 _TORSO_PROBES = [(5, 12, 0.12), (6, 11, 0.12), (11, 6, 0.12), (12, 5, 0.12), (5, 12, 0.5)]
@@ -44,15 +44,15 @@ _PROBES = len(_FROM)
 _MOST_TRUNK_POINTS = 48
 
 
-def carry(
+def propagate(
     people: np.ndarray,
     jobs: np.ndarray,
-    source: Moment,
-    target: Moment,
+    source: Snapshot,
+    target: Snapshot,
     model: Model,
     parts: frozenset[str],
 ) -> np.ndarray:
-    """Move the `tracked` groups of (n, 2) jobs, each a row and a sighting, to a neighbouring frame.
+    """Move the `tracked` groups of (n, 2) jobs, each a row and a hypothesis, by one frame.
 
     Returns (n, 4): which limbs ordinary tracking had lost.
     """
@@ -60,7 +60,7 @@ def carry(
     clusters = target.clusters
     if not forward:
         owners, before, now = source.clusters
-        clusters = Clusters(owners, now, before)
+        clusters = OwnedPoints(owners, now, before)
     seconds = target.time - source.time or 1e-3
     shape = len(jobs), _PROBES
     probes, guesses = np.empty(shape, np.complex64), np.empty(shape, np.complex64)
@@ -90,7 +90,7 @@ def _place_probes(
     source: int,
     target: int,
     seconds: float,
-    clusters: Clusters,
+    clusters: OwnedPoints,
     model: Model,
     probes: np.ndarray,
     guesses: np.ndarray,
@@ -101,26 +101,26 @@ def _place_probes(
     coasting = seconds * np.exp(-abs(seconds) / model.momentum)
     for job in range(len(jobs)):
         person = people[jobs[job, 0]]
-        sighting = person.sightings[jobs[job, 1]]
-        joints, covered = sighting.path[source % RING], person.covered[source % RING]
+        hypothesis = person.hypotheses[jobs[job, 1]]
+        joints, covered = hypothesis.path[source % RING], person.covered[source % RING]
         shift = person.step[max(source, target) % RING] * (target - source) + 0j
         count = 0 if person.hidden else _on_trunk(person, joints, clusters, starts, steps)
-        shifts[job] = _commonest(steps, count, shift, model.trunk_scatter * person.unit)
-        large = person.unit >= model.probed_torso
+        shifts[job] = _commonest(steps, count, shift, model.trunk_scatter * person.torso)
+        large = person.torso >= model.probed_torso
         for probe in range(_PROBES):
             a, b, along = _FROM[probe], _TO[probe], _ALONG[probe]
             group = TRUNK if probe < _FIRST_LIMB else (probe - _FIRST_LIMB) // _PER_LIMB
-            own = sighting.velocity[a] * (1 - along) + sighting.velocity[b] * along
+            own = hypothesis.velocity[a] * (1 - along) + hypothesis.velocity[b] * along
             guesses[job, probe] = shifts[job] + own * coasting
             probes[job, probe] = joints[a] * (1 - along) + joints[b] * along
-            wanted = large and (group == TRUNK or sighting.tracked[group] > 0)
+            wanted = large and (group == TRUNK or hypothesis.tracked[group] > 0)
             if person.hidden or not wanted or covered[a if along < 0.5 else b]:
                 probes[job, probe] = -1
 
 
 @kernel
 def _on_trunk(
-    person: Any, joints: np.ndarray, clusters: Clusters, starts: np.ndarray, steps: np.ndarray
+    person: Any, joints: np.ndarray, clusters: OwnedPoints, starts: np.ndarray, steps: np.ndarray
 ) -> int:
     """Gather the points of the person's cluster that lie on the torso, and count them."""
     owners, before, now = clusters
@@ -131,7 +131,7 @@ def _on_trunk(
     neck, hips = (joints[5] + joints[6]) * 0.5, (joints[11] + joints[12]) * 0.5
     count = 0
     while low < len(owners) and owners[low] == person.id and count < _MOST_TRUNK_POINTS:
-        if from_segment(before[low] + 0j, neck, hips) < 0.35 * person.unit:
+        if from_segment(before[low] + 0j, neck, hips) < 0.35 * person.torso:
             starts[count], steps[count] = before[low], now[low] - before[low]
             count += 1
         low += 1
@@ -159,8 +159,8 @@ def _move(
     source: int,
     target: int,
     seconds: float,
-    clusters: Clusters,
-    view: View,
+    clusters: OwnedPoints,
+    view: PyramidView,
     model: Model,
     probes: np.ndarray,
     moved: np.ndarray,
@@ -173,8 +173,8 @@ def _move(
     coasting = seconds * np.exp(-abs(seconds) / model.momentum)
     for job in range(len(jobs)):
         person = people[jobs[job, 0]]
-        sighting, unit = person.sightings[jobs[job, 1]], person.unit
-        old, new = sighting.path[source % RING], sighting.path[target % RING]
+        hypothesis, torso = person.hypotheses[jobs[job, 1]], person.torso
+        old, new = hypothesis.path[source % RING], hypothesis.path[target % RING]
 
         count = 0 if person.hidden else _on_trunk(person, old, clusters, starts, steps)
         for probe in range(_FIRST_HEAD):
@@ -185,12 +185,12 @@ def _move(
                 )
                 count += 1
         centre = (old[5] + old[6] + old[11] + old[12]) * 0.25
-        shift, turn = _similarity(starts, steps, count, centre, shifts[job], unit, model)
+        shift, turn = _similarity(starts, steps, count, centre, shifts[job], torso, model)
         nod, weights = 0j, 1 / model.head_freedom - 1
         for probe in range(_FIRST_HEAD, _FIRST_LIMB):
             start = probes[job, probe]
             extra = moved[job, probe] - start - shift - turn * (start - centre)
-            weight = passed[job, probe] / (1 + squared(extra) / (model.limb_scatter * unit) ** 2)
+            weight = passed[job, probe] / (1 + squared(extra) / (model.limb_scatter * torso) ** 2)
             nod, weights = nod + weight * extra, weights + weight
         for joint in range(COUNT):
             step = shift + turn * (old[joint] - centre) if GROUP[joint] == TRUNK else shift
@@ -200,33 +200,33 @@ def _move(
             root, middle, end = LIMBS[limb, 0], LIMBS[limb, 1], LIMBS[limb, 2]
             start = probes[job, limb]  # the first probes are beside the limbs' roots
             extra = moved[job, limb] - start - shift - turn * (start - centre)
-            weight = passed[job, limb] / (1 + squared(extra) / (model.limb_scatter * unit) ** 2)
+            weight = passed[job, limb] / (1 + squared(extra) / (model.limb_scatter * torso) ** 2)
             new[root] += model.twist_freedom * weight * extra
-            if not sighting.tracked[limb]:
+            if not hypothesis.tracked[limb]:
                 continue
             first = _FIRST_LIMB + limb * _PER_LIMB
             middle_step, end_step = _limb_steps(
                 probes[job], moved[job], passed[job], first, new[root] - old[root] + 0j,
-                shift + sighting.velocity[middle] * coasting,
-                shift + sighting.velocity[end] * coasting, unit, model,
+                shift + hypothesis.velocity[middle] * coasting,
+                shift + hypothesis.velocity[end] * coasting, torso, model,
             )  # fmt: skip
             elbow, wrist = old[middle] + middle_step, old[end] + end_step
             covered = person.covered[source % RING]
             if not (person.hidden or covered[middle] or covered[end]):
-                upper = _held(old[middle] - old[root] + 0j, sighting.bones[limb, 0], model)
-                lower = _held(old[end] - old[middle] + 0j, sighting.bones[limb, 1], model)
+                upper = _held(old[middle] - old[root] + 0j, hypothesis.bones[limb, 0], model)
+                lower = _held(old[end] - old[middle] + 0j, hypothesis.bones[limb, 1], model)
                 guess = Limb(
                     new[root] + 0j, elbow, wrist, upper, lower,
-                    HALF_WIDTHS[limb, 0] * unit, HALF_WIDTHS[limb, 1] * unit, unit,
+                    HALF_WIDTHS[limb, 0] * torso, HALF_WIDTHS[limb, 1] * torso, torso,
                 )  # fmt: skip
-                elbow, wrist, sighting.misfit[limb], lost[job, limb] = fit_limb(
-                    view, sighting.template[limb], guess, model, colours
+                elbow, wrist, hypothesis.misfit[limb], lost[job, limb] = fit_limb(
+                    view, hypothesis.template[limb], guess, model, colours
                 )
             new[middle], new[end] = elbow, wrist
             for joint in (middle, end):
                 measured = (new[joint] - old[joint] - shift) * (1 / seconds)
-                sighting.velocity[joint] += model.velocity_gain * (
-                    measured - sighting.velocity[joint]
+                hypothesis.velocity[joint] += model.velocity_gain * (
+                    measured - hypothesis.velocity[joint]
                 )
 
 
@@ -243,14 +243,14 @@ def _similarity(
     count: int,
     centre: complex,
     shift: complex,
-    unit: float,
+    torso: float,
     model: Model,
 ) -> tuple[complex, complex]:
     """Fit step = shift + turn * (start - centre) robustly, starting from `shift`."""
     turn = 0j
-    scatter = (model.trunk_scatter * unit) ** 2 + 0.01 * squared(shift)
+    scatter = (model.trunk_scatter * torso) ** 2 + 0.01 * squared(shift)
     for _ in range(3):
-        total, spread = 0.01, model.trunk_stiffness * unit**2
+        total, spread = 0.01, model.trunk_stiffness * torso**2
         place, step, moment = 0j, 0.01 * shift, 0j
         for point in range(count):
             arm = starts[point] - centre
@@ -273,7 +273,7 @@ def _limb_steps(
     root: complex,
     middle_guess: complex,
     end_guess: complex,
-    unit: float,
+    torso: float,
     model: Model,
 ) -> tuple[complex, complex]:
     """The middle and end joints' steps that best explain the probes, by robust least squares."""
@@ -286,7 +286,7 @@ def _limb_steps(
                 along, step = _ALONG[probe], moved[probe] - probes[probe] + 0j
                 m, e = (along, 0.0) if probe == first else (1 - along, along)
                 step -= (1 - m - e) * root
-                error = length(step - m * middle - e * end) / (model.limb_scatter * unit)
+                error = length(step - m * middle - e * end) / (model.limb_scatter * torso)
                 weight = 1 / (1 + error**2)
                 mm, me, ee = mm + weight * m * m, me + weight * m * e, ee + weight * e * e
                 to_middle, to_end = to_middle + weight * m * step, to_end + weight * e * step

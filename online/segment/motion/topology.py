@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..numerics.spectral import Graph, components, graph_from_edges
-from ..steering.repulsion import steer
-from ..trajectories.store import CAPACITY
+from ...numerics.spectral import Graph, components, graph_from_edges
+from ...steering.repulsion import steer
+from ...trajectories.store import CAPACITY
 
 BLOCKS = 10
 """The window is kept as so many blocks of time."""

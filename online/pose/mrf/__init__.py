@@ -1,0 +1,1 @@
+"""The space-time MRF that picks one hypothesis per joint (thesis 5.3)."""

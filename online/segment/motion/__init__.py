@@ -1,0 +1,1 @@
+"""Tracking with no detector (thesis 3.4)."""
