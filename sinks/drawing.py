@@ -1,4 +1,4 @@
-"""A result drawn on its frame, for the annotated video and the live page."""
+"""A result drawn on its frame, for the annotated video, snapshots and the live page."""
 
 import colorsys
 from collections.abc import Collection, Sequence
@@ -6,22 +6,21 @@ from collections.abc import Collection, Sequence
 import cv2
 import numpy as np
 
-from ..online.types import Mask, Result, Track, Trails
+from ..online.settings import ignored_regions
+from ..online.types import Box, Mask, Result, Track, Trails
+from .labels import Colour, Label, write_labels
 from .messages import Totals
 from .zones import Layout, Line, Point
 
-Colour = tuple[int, int, int]
-"""Blue, green, red."""
-
 _WHITE, _INK, _GREY = (255, 255, 255), (28, 24, 20), (190, 190, 190)
 _ZONE, _LINE, _BOUNDARY = (255, 200, 70), (60, 210, 255), (60, 255, 255)
+_MARK = (40, 40, 255)
 _BONES = (
     (5, 6), (5, 11), (6, 12), (11, 12), (5, 7), (7, 9), (6, 8), (8, 10),
     (11, 13), (13, 15), (12, 14), (14, 16), (0, 1), (0, 2), (1, 3), (2, 4),
 )  # fmt: skip
 _FIRST_BODY_JOINT = 5
-_LEAST_JOINT_SCORE = 0.3
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_MIN_JOINT_SCORE = 0.3
 _SUBPIXEL_BITS = 3
 
 
@@ -39,6 +38,13 @@ def draw(
     width: int | None = None,
 ) -> np.ndarray:
     """A new BGR picture, `width` pixels wide or of the frame's own size."""
+    return _with_labels(*draw_unlabelled(result, layers, layout, totals, width))
+
+
+def draw_unlabelled(
+    result: Result, layers: Collection[str], layout: Layout, totals: Totals, width: int | None
+) -> tuple[np.ndarray, list[Label]]:
+    """As `draw`, with the labels apart: the counts first, then the tracks from near to far."""
     canvas = _Canvas(result.frame.bgr(), width)
     if "boundaries" in layers and result.boundaries is not None:
         canvas.boundaries(result.boundaries)
@@ -57,7 +63,28 @@ def draw(
             canvas.box(track)
     if "zones" in layers:
         canvas.counts(layout, totals)
-    return canvas.picture
+    return canvas.picture, canvas.labels[::-1]
+
+
+def draw_marked(picture: np.ndarray, box: Box, text: str) -> np.ndarray:
+    """A copy of a BGR picture with one box marked. The box is in the picture's pixels."""
+    canvas = _Canvas(picture, None)
+    canvas.mark(box, text)
+    return _with_labels(canvas.picture, canvas.labels)
+
+
+def to_jpeg(picture: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, 85))[1].tobytes()
+
+
+def _with_labels(picture: np.ndarray, labels: Sequence[Label]) -> np.ndarray:
+    write_labels(picture, labels, _unit(picture))
+    return picture
+
+
+def _unit(picture: np.ndarray) -> float:
+    """The scale of strokes and letters."""
+    return max(max(picture.shape[:2]) / 960, 0.8)
 
 
 class _Canvas:
@@ -65,8 +92,17 @@ class _Canvas:
         self.scale = width / frame.shape[1] if width else 1.0
         self.size = tuple(max(round(side * self.scale), 1) for side in frame.shape[1::-1])
         self.picture = cv2.resize(frame, self.size) if width else frame.copy()
-        self.unit = max(max(self.size) / 960, 0.8)
+        self.unit = _unit(self.picture)
         self.stroke = round(1.45 * self.unit)
+        self.labels: list[Label] = []
+
+    def mark(self, box: Box, text: str) -> None:
+        """The white edge keeps the box plain on any background."""
+        x1, y1, x2, y2 = box
+        corners = np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2)])
+        self._strokes([corners], _WHITE, 3 * self.stroke + 2, closed=True)
+        self._strokes([corners], _MARK, 3 * self.stroke, closed=True)
+        self._tag(text, x1, y1, _MARK, _WHITE)
 
     def box(self, track: Track) -> None:
         """A hidden track has only its corners drawn."""
@@ -88,7 +124,7 @@ class _Canvas:
         if track.pose is None:
             return
         points = track.pose.keypoints[:, :2] * self.scale
-        seen = track.pose.keypoints[:, 2] >= _LEAST_JOINT_SCORE
+        seen = track.pose.keypoints[:, 2] >= _MIN_JOINT_SCORE
         stroke = min(max(round((track.box[3] - track.box[1]) * self.scale / 130), 1), self.stroke)
         bones = [points[[a, b]] for a, b in _BONES if seen[a] and seen[b]]
         self._strokes(bones, _WHITE, stroke)
@@ -118,9 +154,9 @@ class _Canvas:
         self.picture = cv2.blendLinear(ink, self.picture, weight, 1 - weight)
 
     def layout(self, layout: Layout) -> None:
-        for region in layout.ignored:
-            self._tint([self._place(region)], _INK, 0.6)
-            self._strokes([self._place(region)], _GREY, 1, closed=True)
+        for region in ignored_regions(layout.ignored):
+            self._tint([self._place(region.points)], _INK, 0.6)
+            self._strokes([self._place(region.points)], _GREY, 1, closed=True)
         for zone in layout.zones:
             self._tint([self._place(zone.points)], _ZONE, 0.15)
             self._strokes([self._place(zone.points)], _ZONE, self.stroke, closed=True)
@@ -170,15 +206,7 @@ class _Canvas:
             patch[:] = cv2.addWeighted(filled, opacity, patch, 1 - opacity, 0)
 
     def _tag(self, text: str, x: float, bottom: float, ground: Colour, ink: Colour) -> None:
-        """A label with its lower left corner here, moved as needed to stay in the picture."""
-        size, weight, pad = 0.48 * self.unit, max(int(self.unit), 1), round(3 * self.unit)
-        (width, height), _ = cv2.getTextSize(text, _FONT, size, weight)
-        width, height = width + 2 * pad, height + 2 * pad
-        left = int(max(min(x, self.size[0] - width), 0))
-        low = int(max(min(bottom, self.size[1]), height))
-        cv2.rectangle(self.picture, (left, low - height), (left + width, low), ground, -1)
-        origin = (left + pad, low - pad - 1)
-        cv2.putText(self.picture, text, origin, _FONT, size, ink, weight, cv2.LINE_AA)
+        self.labels.append(Label(text, x / self.size[0], bottom / self.size[1], ground, ink))
 
 
 def _fixed(points: np.ndarray) -> np.ndarray:

@@ -1,42 +1,24 @@
-"""The web server for the live page, /metrics and /health."""
+"""The web server for the live page, snapshots, /metrics and /health."""
 
 import errno
 import socket
 import threading
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
-import msgspec
 import uvicorn
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
 
 from ..online.types import InputError
-from . import metrics
 from .access import Guard
-from .endpoints import is_loopback
-from .layers import DEFAULT_LAYERS, LAYERS
-from .views import CameraView
+from .routes import application
+from .shapes import ShapeStore
+from .views import CameraView, SiteView
 from .zones import Layout
-
-_PAGE = Path(__file__).with_name("page")
-_SHORTEST_TOKEN = 16
-
-
-class _PictureQuery(msgspec.Struct):
-    camera: str
-    layers: str = ",".join(DEFAULT_LAYERS)
-    width: Annotated[int, msgspec.Meta(ge=16)] = 960
-    seen: int = 0
 
 
 class Preview:
-    """Serves from a thread of its own. Pictures are drawn only when a browser asks for one."""
+    """Serves from a thread of its own. Pictures are drawn only when someone asks for one."""
 
     def __init__(
         self,
@@ -46,25 +28,17 @@ class Preview:
         token: str | None = None,
         insecure: bool = False,
     ) -> None:
-        if not (is_loopback(host) or token or insecure):
-            raise InputError(
-                f"a page on {host} is open to other machines: give it a token, "
-                "or set `insecure` to serve it without one"
-            )
-        if token and len(token) < _SHORTEST_TOKEN:
-            raise InputError(f"the page's token must have at least {_SHORTEST_TOKEN} characters")
-        self._views: dict[str, CameraView] = {}
+        # Requests iterate over these two, so a change replaces them whole.
+        self.cameras: Mapping[str, CameraView] = {}
+        self.sites: Mapping[str, SiteView] = {}
+        self.shapes: ShapeStore | None = None
+        self.history: Path | None = None
+        """The file that holds the history, if one is kept."""
+        self._guard = Guard(application(self), host, token, insecure)
         listener = _listen(host, port)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
-        routes = [
-            Route("/cameras", self._cameras),
-            Route("/picture", self._picture),
-            Route("/metrics", self._metrics),
-            Route("/health", self._health),
-            Mount("/", StaticFiles(directory=_PAGE, html=True, follow_symlink=True)),
-        ]
         config = uvicorn.Config(
-            Guard(Starlette(routes=routes), token),
+            self._guard,
             log_config=None,
             log_level="error",
             lifespan="off",
@@ -78,8 +52,25 @@ class Preview:
         self._thread.start()
 
     def add_camera(self, name: str, layout: Layout) -> CameraView:
-        self._views = self._views | {name: CameraView(layout)}  # requests iterate the old one
-        return self._views[name]
+        """It takes the place of any camera of that name."""
+        self.cameras = {**self.cameras, name: (view := CameraView(layout))}
+        return view
+
+    def remove_camera(self, name: str) -> None:
+        self.cameras = {other: view for other, view in self.cameras.items() if other != name}
+
+    def add_site(
+        self, name: str, layout: Layout, grounds: Mapping[str, Sequence[Sequence[float]]]
+    ) -> SiteView:
+        self.sites = {**self.sites, name: (view := SiteView(layout, grounds))}
+        return view
+
+    def remove_site(self, name: str) -> None:
+        self.sites = {other: view for other, view in self.sites.items() if other != name}
+
+    def set_token(self, token: str | None) -> None:
+        """Raises InputError, and keeps the old token, if the new one would not do at a start."""
+        self._guard.set_token(token)
 
     def close(self) -> None:
         self._server.should_exit = True
@@ -91,49 +82,6 @@ class Preview:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def _cameras(self, _: Request) -> Response:
-        cameras = [
-            {"name": name, "status": view.status(), "ignored": view.layout.ignored}
-            for name, view in self._views.items()
-        ]
-        return _json(cameras)
-
-    def _picture(self, request: Request) -> Response:
-        try:
-            query = msgspec.convert(dict(request.query_params), _PictureQuery, strict=False)
-        except msgspec.ValidationError as error:
-            raise HTTPException(400, str(error)) from None
-        layers = set(query.layers.split(",")).intersection(LAYERS)
-        picture = self._view(query.camera).picture(layers, query.width, query.seen)
-        if not picture:
-            return Response(status_code=204)
-        return Response(picture[1], headers={"X-Serial": str(picture[0])}, media_type="image/jpeg")
-
-    async def _metrics(self, _: Request) -> Response:
-        return Response(metrics.exposition(self._statuses()), media_type=CONTENT_TYPE_PLAIN_0_0_4)
-
-    async def _health(self, request: Request) -> Response:
-        names = request.query_params.getlist("camera") or list(self._views)
-        statuses = {name: self._view(name).status() for name in names}
-        cameras = {
-            name: {
-                "healthy": metrics.is_healthy(status),
-                "state": status.state if status else "silent",
-                "reason": status and status.reason,
-            }
-            for name, status in statuses.items()
-        }
-        healthy = bool(cameras) and all(camera["healthy"] for camera in cameras.values())
-        return _json({"healthy": healthy, "cameras": cameras}, 200 if healthy else 503)
-
-    def _statuses(self) -> metrics.Statuses:
-        return {name: view.status() for name, view in self._views.items()}
-
-    def _view(self, camera: str) -> CameraView:
-        if camera not in self._views:
-            raise HTTPException(404, "There is no such camera.")
-        return self._views[camera]
-
 
 def _listen(host: str, port: int) -> socket.socket:
     if not 0 <= port <= 65535:
@@ -143,8 +91,4 @@ def _listen(host: str, port: int) -> socket.socket:
         return socket.create_server((host, port), family=family)
     except OSError as error:
         cause = "the port is in use" if error.errno == errno.EADDRINUSE else error.strerror
-        raise InputError(f"cannot serve the page on {host}:{port}: {cause}") from None
-
-
-def _json(content: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(content), status, media_type="application/json")
+        raise OSError(f"cannot serve the page on {host}:{port}: {cause}") from None

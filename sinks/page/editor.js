@@ -1,116 +1,147 @@
-// Draws a zone, a line or an ignored region on a camera's picture, and writes its TOML.
-const SNAP = 0.012;
-const PASTE = "Add the text to the configuration file, and restart.";
-const SHAPES = {
-  zone: { least: 3, colour: "#46c8ff", hint: `Click the corners, on the ground where feet will be. ${PASTE}` },
-  line: { least: 2, colour: "#ffd23c", hint: `Click both ends, on the ground; the arrow points in. ${PASTE}` },
-  ignored: { least: 3, colour: "#ff8078", hint: `Click the corners of a region in which nothing is tracked. ${PASTE}` },
+// A card's editor: its buttons, and loading and saving the shapes.
+import { getJson, json, request } from "./api.js";
+import { setText } from "./dom.js";
+import { Draft } from "./draft.js";
+import { GroundCheck, groundLack } from "./ground.js";
+import { showRows } from "./rows.js";
+import { Sketch } from "./sketch.js";
+
+const SAVE_TIMEOUT_MS = 120000;
+const HINTS = {
+  zones: "Click the corners, on the ground where feet will be. Click the first again to finish.",
+  lines: "Click both ends, on the ground. The arrow points in.",
+  ignored: "Click the corners of a region in which nobody is tracked. Click the first again to finish.",
+  ground: "Click four or more marks far apart on the floor, and type the place of each in metres.",
+  none: "Drag a shape or a corner to move it, or the middle of an edge to add a corner.",
 };
 
-// A JSON string is a TOML string, once DEL is escaped.
-const quoted = (text) => JSON.stringify(text).replaceAll("\x7f", "\\u007f");
-const listed = (points) => `[${points.map(([x, y]) => `[${x}, ${y}]`).join(", ")}]`;
-const snapped = (value) => (value < SNAP ? 0 : value > 1 - SNAP ? 1 : Number(value.toFixed(3)));
-
 export class Editor {
-  ignored = [];
-  points = [];
+  draft = null;
 
-  constructor(card, camera) {
+  constructor(card) {
     this.card = card;
-    this.table = `cameras.${/^[\w-]+$/.test(camera) ? camera : quoted(camera)}`;
-    this.canvas = card.querySelector(".sketch");
-    this.name = card.querySelector(".editor input");
-    this.toml = card.querySelector(".toml");
-    this.starters = card.querySelectorAll("[data-draw]");
+    this.subject = { section: card.section, name: card.name };
+    this.sketch = new Sketch(card);
+    this.ground = new GroundCheck((grid, text, wrong) => {
+      this.sketch.grid = grid;
+      this.sketch.paint();
+      this.say(".ground-note", text, wrong);
+    });
+    this.starters = card.root.querySelectorAll("[data-draw]");
     for (const button of this.starters) {
-      button.disabled = true;
-      button.onclick = () => this.begin(button.dataset.draw);
+      const kind = button.dataset.draw;
+      button.onclick = () => this.draft.select(null, null, this.draft.state.drawing === kind ? null : kind);
     }
-    const changing = (change) => (event) => {
-      change(event);
-      this.render();
-    };
-    this.canvas.onclick = changing((event) => this.add(event));
-    this.name.oninput = () => this.render();
-    card.querySelector(".undo").onclick = changing(() => this.points.pop());
-    card.querySelector(".flip").onclick = changing(() => this.points.reverse());
-    card.querySelector(".done").onclick = () => this.begin(null);
-    card.querySelector(".copy").onclick = () => {
+    card.part(".edit").onclick = () => (this.isOpen ? this.leave() : this.open());
+    card.part(".undo").onclick = () => this.draft.undo();
+    card.part(".save").onclick = () => this.save();
+    card.part(".close").onclick = () => this.close();
+    card.part(".copy").onclick = () => {
       // navigator.clipboard does not exist on a page served over plain HTTP to another machine.
-      getSelection().selectAllChildren(this.toml);
+      getSelection().selectAllChildren(card.part(".toml"));
       document.execCommand("copy");
     };
-    card.onkeydown = ({ key }) => key === "Escape" && this.begin(null);
-    new ResizeObserver(() => this.paint()).observe(this.canvas);
+    card.root.addEventListener("keydown", (event) => {
+      const isUndo = (event.ctrlKey || event.metaKey) && event.key === "z";
+      if (isUndo && !event.target.matches("input")) this.draft?.undo();
+    });
+    addEventListener("beforeunload", (event) => this.draft?.changed && event.preventDefault());
   }
 
-  enable() {
-    for (const button of this.starters) button.disabled = false;
+  get isOpen() {
+    return this.draft !== null;
   }
 
-  begin(kind) {
-    [this.kind, this.points, this.name.value] = [kind, [], ""];
-    this.name.placeholder = kind ?? "";
-    this.name.parentElement.hidden = kind === "ignored";
-    this.card.classList.toggle("drawing", Boolean(kind));
-    this.card.querySelector(".editor").hidden = !kind;
-    this.card.querySelector(".flip").hidden = kind !== "line";
-    this.card.querySelector(".hint").textContent = SHAPES[kind]?.hint ?? "";
-    for (const button of this.starters) button.setAttribute("aria-pressed", button.dataset.draw === kind);
+  async open() {
+    try {
+      this.begin(await getJson("shapes", this.subject));
+    } catch (error) {
+      this.say(".outcome", `The shapes cannot be edited: ${error.message}`, true);
+    }
+  }
+
+  begin(saved) {
+    this.draft = new Draft(saved, () => this.render());
     this.render();
   }
 
-  add({ clientX, clientY }) {
-    if (!this.kind) return;
-    const { left, top, width, height } = this.canvas.getBoundingClientRect();
-    const [x, y] = [(clientX - left) / width, (clientY - top) / height].map(snapped);
-    // A double click, or a click on the first corner to close the shape, adds no second point.
-    if (this.points.some(([px, py]) => Math.hypot(px - x, py - y) < SNAP)) return;
-    if (this.kind === "line" && this.points.length === 2) this.points = [];
-    this.points.push([x, y]);
+  close() {
+    this.draft = null;
+    this.render();
+  }
+
+  // Closes, unless that would lose work.
+  leave() {
+    if (this.draft.changed) this.say(".outcome", "Press Save, or Discard to drop your changes.", true);
+    else this.close();
+  }
+
+  // Escape ends the drawing, then the selection, then the editor. Returns whether the editor was open.
+  escape() {
+    if (!this.draft) return false;
+    if (this.draft.state.drawing) this.draft.select(this.draft.selected);
+    else if (this.draft.selected) this.draft.select(null);
+    else this.leave();
+    return true;
+  }
+
+  async save() {
+    this.draft.select(this.draft.selected);
+    const [body, lack] = [this.draft.toJSON(), groundLack(this.draft.groundPoints)];
+    if (lack) return this.say(".outcome", `Not saved. ${lack}`, true);
+    this.say(".outcome", "Saving…", false);
+    // Nothing can be edited meanwhile, since the answer replaces the draft.
+    const parts = [this.card.part(".editor"), this.sketch.canvas];
+    for (const part of parts) part.inert = true;
+    try {
+      const response = await request("shapes", this.subject, { method: "PUT", body, timeout: SAVE_TIMEOUT_MS });
+      if (response.status === 409) return this.offer(await response.json());
+      this.begin(await json(response));
+      this.say(".outcome", "Saved and applied.", false);
+    } catch (error) {
+      this.say(".outcome", `Not saved: ${error.message}`, true);
+    } finally {
+      for (const part of parts) part.inert = false;
+      this.card.part(this.draft?.changed ? ".save" : ".close").focus();
+    }
+  }
+
+  offer({ reason, toml }) {
+    this.say(".outcome", `Not saved: ${reason}`, true);
+    this.card.part(".toml").textContent = toml;
+    this.card.part(".offer").hidden = !toml;
+  }
+
+  say(selector, text, wrong) {
+    setText(this.card.part(selector), text);
+    this.card.part(selector).classList.toggle("wrong", wrong);
   }
 
   render() {
-    const complete = this.points.length >= SHAPES[this.kind]?.least;
-    this.toml.textContent = complete ? this.text() : "";
-    this.card.querySelector(".copy").disabled = !complete;
-    this.paint();
-  }
-
-  text() {
-    if (this.kind === "ignored") {
-      const regions = [...this.ignored, this.points].map((region) => `  ${listed(region)},\n`);
-      return `# Put this right under [${this.table}], in place of any ignored there.\nignored = [\n${regions.join("")}]\n`;
+    const { card, draft } = this;
+    const hadFocus = card.root.contains(document.activeElement);
+    card.root.classList.toggle("editing", this.isOpen);
+    card.part(".edit").setAttribute("aria-pressed", this.isOpen);
+    card.part(".editor").hidden = this.sketch.canvas.hidden = !draft;
+    card.part(".offer").hidden = true;
+    this.say(".outcome", "", false);
+    this.sketch.draft = draft;
+    this.sketch.paint();
+    if (draft) {
+      const { drawing } = draft.state;
+      for (const button of this.starters) button.setAttribute("aria-pressed", button.dataset.draw === drawing);
+      this.sketch.canvas.classList.toggle("drawing", Boolean(drawing));
+      setText(card.part(".hint"), HINTS[drawing ?? "none"]);
+      setText(card.part(".close"), draft.changed ? "Discard" : "Close");
+      card.part(".undo").disabled = !draft.past.length;
+      card.part(".save").disabled = !draft.changed;
+      showRows(card.part(".shapes"), draft, this.sketch.canvas);
+      this.ground.check(draft.groundPoints);
     }
-    const name = quoted(this.name.value.trim() || this.kind);
-    return `[[${this.table}.${this.kind}s]]\nname = ${name}\npoints = ${listed(this.points)}\n`;
-  }
-
-  paint() {
-    const [width, height] = [this.canvas.clientWidth, this.canvas.clientHeight];
-    [this.canvas.width, this.canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
-    if (!this.kind) return;
-    const pen = this.canvas.getContext("2d");
-    const points = this.points.map(([x, y]) => [x * width, y * height]);
-    const { colour } = SHAPES[this.kind];
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    Object.assign(pen, { strokeStyle: colour, fillStyle: `${colour}40`, lineWidth: 2, lineJoin: "round" });
-    const trace = (path) => {
-      pen.beginPath();
-      for (const point of path) pen.lineTo(...point);
-      pen.closePath();
-      pen.fill();
-      pen.stroke();
-    };
-    trace(points);
-    pen.fillStyle = colour;
-    for (const [x, y] of points) pen.fillRect(x - 4, y - 4, 8, 8);
-    if (this.kind === "line" && points.length === 2) {
-      const [[x0, y0], [x1, y1]] = points;
-      pen.translate((x0 + x1) / 2, (y0 + y1) / 2);
-      pen.rotate(Math.atan2(y1 - y0, x1 - x0));
-      trace([[0, 0], [0, 16], [-6, 16], [0, 26], [6, 16], [0, 16]]);
+    // A control that has just gone would take the keyboard out of the card with it.
+    const focused = document.activeElement;
+    if (hadFocus && (!card.root.contains(focused) || focused.disabled || !focused.offsetParent)) {
+      card.part(draft ? ".sketch" : ".edit").focus({ preventScroll: true });
     }
   }
 }

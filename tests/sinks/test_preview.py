@@ -1,20 +1,15 @@
 import json
-import tomllib
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
-import msgspec
 import pytest
-from playwright.sync_api import expect, sync_playwright
 from prometheus_client.parser import text_string_to_metric_families
 
 from steertrack.online.types import Extras, Health, InputError
 from steertrack.sinks import views
-from steertrack.sinks.drawing import colour_of
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.preview import Preview
 from steertrack.sinks.zones import Line, Zone
-from tests import needs
 from tests.clips import until
 from tests.sinks.results import person, result
 
@@ -23,9 +18,10 @@ TOKEN = "a-long-enough-token"
 IGNORED = [[0.0, 0.0], [0.1, 0.0], [0.0, 0.1]]
 
 
-def get(url, **headers):
+def get(url, method="GET", body=None, **headers):
+    request = Request(url, body, headers, method=method)
     try:
-        with build_opener(ProxyHandler({})).open(Request(url, headers=headers)) as response:
+        with build_opener(ProxyHandler({})).open(request) as response:
             return response.status, response.read()
     except HTTPError as error:
         return error.code, error.read()
@@ -48,29 +44,6 @@ def door(preview):
         outputs.write(result(2, [person(1, 100), person(2, 280)], masks=True))
         outputs.status(Health("live", fps=25.0, frames=2, latency=0.012, shedding=["poses"]))
         yield outputs
-
-
-@pytest.fixture(scope="module")
-def browser():
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-gpu"]
-    chromium = needs.program("chromium")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
-
-
-@pytest.fixture
-def page(browser, preview, door, monkeypatch):
-    monkeypatch.setattr(views, "_SILENT_SECONDS", 600)
-    with browser.new_page(viewport={"width": 1280, "height": 900}) as page:
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog))
-        page.on("request", lambda r: r.url.startswith(preview.url) or faults.append(r.url))
-        page.goto(preview.url)
-        page.wait_for_selector(".stage:not(.empty)")
-        yield page
-        assert not faults
 
 
 def test_metrics_parse_and_keep_names_as_text(preview, door):
@@ -97,8 +70,8 @@ def test_health_fails_for_a_camera_that_is_down_or_silent(preview, door, monkeyp
 
 
 def test_nothing_is_drawn_or_computed_unless_a_picture_is_asked_for(preview, door, monkeypatch):
-    drawn, draw = [], views.draw
-    monkeypatch.setattr(views, "draw", lambda *given: drawn.append(1) or draw(*given))
+    drawn, draw = [], views.draw_unlabelled
+    monkeypatch.setattr(views, "draw_unlabelled", lambda *given: drawn.append(1) or draw(*given))
     monkeypatch.setattr(views, "_WATCHING_SECONDS", 0.3)
     door.write(result(3))
     for path in ("", "cameras", "metrics", "health"):
@@ -106,7 +79,9 @@ def test_nothing_is_drawn_or_computed_unless_a_picture_is_asked_for(preview, doo
     assert (door.extras(), drawn) == (Extras(), [])
     picture = f"{preview.url}picture?camera=door.1&layers=trails"
     until(lambda: get(picture)[0] == 200 and door.extras() == Extras(trails=True))
-    assert (get(f"{picture}&seen=3")[0], get(f"{picture}&width=-1")[0], drawn) == (204, 400, [1])
+    version = json.JSONDecoder().raw_decode(get(picture)[1].decode("latin-1"))[0]["version"]
+    assert (get(f"{picture}&seen={version}")[0], drawn) == (204, [1])
+    assert get(f"{picture}&width=-1")[0] == 400
     until(lambda: door.extras() == Extras())
 
 
@@ -128,60 +103,31 @@ def test_wrong_settings_are_named(preview):
         Preview(0, host="0.0.0.0")
     with pytest.raises(InputError, match="at least 16"):
         Preview(0, token="1234")
-    with pytest.raises(InputError, match="the port is in use"):
+    with pytest.raises(OSError, match="the port is in use"):
         Preview(int(preview.url.strip("/").rpartition(":")[2]))
 
 
-def test_a_browser_gets_in_with_the_token_as_password(browser):
-    with (
-        Preview(0, token=TOKEN) as preview,
-        browser.new_page(http_credentials={"username": "me", "password": TOKEN}) as page,
-    ):
-        page.goto(preview.url)
-        expect(page.locator("#summary")).to_have_text("0 of 0 cameras live")
+@pytest.mark.parametrize(
+    ("host", "insecure", "monitoring", "pictures"),
+    [("127.0.0.1", False, 403, 403), ("127.0.0.1", True, 200, 403), ("0.0.0.0", True, 200, 200)],
+)
+def test_insecure_lets_a_scraper_use_any_name(host, insecure, monitoring, pictures):
+    with Preview(0, host=host, insecure=insecure) as preview:
+        url, name = preview.url.replace(host, "127.0.0.1"), "tracker.example:8080"
+        with CameraOutputs("door", live=True, preview=preview) as door:
+            door.write(result(1))
+            door.status(Health("live"))
+            paths = ("metrics", "health", "", "snapshot?camera=door")
+            answers = [get(url + path, Host=name)[0] for path in paths]
+        assert answers == [monitoring, monitoring, pictures, pictures]
+        assert get(f"{url}shapes", "PUT", Host=name, Origin=f"http://{name}")[0] == 403
 
 
-def test_the_page_shows_the_picture_health_and_counts(page, door):
-    def is_chest(colour):
-        pixel = page.locator(".picture").evaluate(
-            "c => [...c.getContext('2d').getImageData(c.width / 3.2, c.height / 2, 1, 1).data]"
-        )
-        return pixel[2::-1] == pytest.approx(colour, abs=8)
-
-    expect(page.locator(".counts th")).to_have_text([AWKWARD, "gate"])
-    expect(page.locator(".counts tr").last).to_contain_text("1 in")
-    expect(page.locator(".health")).to_contain_text("12 ms")
-    expect(page.locator(".problem")).to_have_text("Overloaded: shedding poses")
-    assert is_chest([0.4 * value + 0.6 * 90 for value in colour_of(1)])
-    page.get_by_label("Masks").uncheck()
-    page.get_by_label("Trajectories").check()
-    until(lambda: is_chest([90] * 3) and door.extras().trails)
-    door.status(Health("reconnecting", "timeout", "the camera <b>stopped</b>"))
-    expect(page.locator(".state")).to_have_text("reconnecting")
-    expect(page.locator(".problem")).to_have_text("the camera <b>stopped</b>")
-
-
-def test_drawing_gives_toml_that_the_configuration_takes(page):
-    def draw(button, *points):
-        page.get_by_role("button", name=button).click()
-        area = page.locator(".sketch").bounding_box()
-        for x, y in points:
-            page.mouse.dblclick(area["x"] + x * area["width"], area["y"] + y * area["height"])
-
-    def written():
-        return tomllib.loads(page.locator(".toml").text_content())
-
-    def flat(points):
-        return pytest.approx([value for point in points for value in point], abs=0.003)
-
-    draw("Draw zone", (0.2, 0.3), (0.6, 0.3), (0.995, 0.8))
-    page.get_by_label("Name").fill(AWKWARD)
-    zone = msgspec.convert(written()["cameras"]["door.1"]["zones"][0], Zone)
-    assert (zone.name, [0.2, 0.3, 0.6, 0.3, 1, 0.8]) == (AWKWARD, flat(zone.points))
-    draw("Draw line", (0.1, 0.5), (0.9, 0.6))
-    page.get_by_role("button", name="Swap in and out").click()
-    line = msgspec.convert(written()["cameras"]["door.1"]["lines"][0], Line)
-    assert flat(line.points) == [0.9, 0.6, 0.1, 0.5]
-    draw("Ignore region", (0.2, 0.3), (0.6, 0.3), (0.5, 0.8))
-    old, new = written()["ignored"]
-    assert (old, [0.2, 0.3, 0.6, 0.3, 0.5, 0.8]) == (IGNORED, flat(new))
+def test_a_new_token_replaces_the_old_unless_it_is_too_weak():
+    with Preview(0, token=TOKEN) as preview:
+        preview.set_token(TOKEN[::-1])
+        with pytest.raises(InputError, match="at least 16"):
+            preview.set_token("1234")
+        offers = (TOKEN, TOKEN[::-1], "1234")
+        answers = [get(preview.url, Authorization=f"Bearer {offer}")[0] for offer in offers]
+        assert answers == [401, 200, 401]
