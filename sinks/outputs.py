@@ -94,7 +94,13 @@ class CameraOutputs:
                 body = bodies.mask_body(result)
                 masks = body["masks"]
                 self._send("mask", body.copy)
-            self._send_events(self._counter.update(result), save=True)
+            events = self._counter.update(result)
+            if self._view:
+                # Before they are sent, so that the quickest receiver finds their pictures.
+                for seq, event in enumerate(events, self._sent["event"] + 1):
+                    box, text = event.get("box"), str(event["id"])
+                    self._view.snapshots.keep(result.frame, self.run, seq, box, text)
+            self._send_events(events, save=True)
             self._recorder.add_frame(result, masks, self._totals)
             self._send_tracklets(result.tracklets)
         if self._view:

@@ -91,7 +91,11 @@ def layout_of(camera: CameraConfig) -> Layout:
 def read_token(config: Config) -> str | None:
     if config.preview is None:
         return None
-    return read_secret("preview_token", config.preview_token_env, config.preview_token_file)
+    from steertrack.sinks.access import check_access
+
+    token = read_secret("preview_token", config.preview_token_env, config.preview_token_file)
+    check_access(config.preview_host, token, config.insecure)
+    return token
 
 
 def open_preview(config: Config, token: str | None, resources: ExitStack) -> "Preview | None":

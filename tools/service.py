@@ -26,6 +26,7 @@ from steertrack.stream.stereo import open_reader
 
 from .camera import Camera
 from .config import MAX_CAMERAS, Config
+from .config_writer import ConfigWriter
 from .listeners import Host, OpenFeatures, keeps_totals, layout_of, open_preview, open_state
 from .reload import Changes, Resolved, blaming, compare, read_again, resolve
 
@@ -169,6 +170,8 @@ class Service:
             self.publisher = Publisher(config.publish, keys=keys, insecure=config.insecure)
             self._resources.callback(self.publisher.close)
         self.preview = open_preview(config, self._resolved.token, self._resources)
+        if self.preview:
+            self.preview.shapes = ConfigWriter(lambda: self.config, self.reload)
         self._networks = open_networks(config)
         self._resources.callback(self._networks.workers.close)
         self._resources.callback(self._listeners.close)
@@ -180,6 +183,8 @@ class Service:
         self._listeners.configure(new.features, Host(new.config, self.preview, send, self.reload))
         if self.publisher:
             self.publisher.reload_keys()
+        if self.preview:
+            self.preview.set_token(new.token)
 
     def _apply(self, new: Resolved, changes: Changes, pipelines: dict[str, Pipeline]) -> None:
         leaving = [c for c in self.cameras if c.name in (*changes.removed, *changes.restarted)]
@@ -192,7 +197,7 @@ class Service:
         for name in changes.removed:
             self._listeners.on_camera(name, None)
             if self.preview:
-                self.preview.remove_camera(name)  # type: ignore[attr-defined]
+                self.preview.remove_camera(name)
         for name in (*pipelines, *changes.updated):
             self._listeners.on_camera(name, layout_of(new.config.cameras[name]))
         for camera in self.cameras:
