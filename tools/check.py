@@ -32,6 +32,8 @@ def check_file(path: Path) -> list[str]:
 
 def check_models(config: Config) -> None:
     """Load the networks that the configuration takes from files."""
+    if not config.cameras:
+        return
     networks = open_networks(config)
     with networks.workers:
         for name, camera in config.cameras.items():

@@ -3,9 +3,10 @@
 import logging
 import os
 import signal
+import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
 from rich.console import Console
@@ -13,10 +14,10 @@ from rich.progress import BarColumn, Progress, TaskID, TextColumn
 from rich.table import Column
 
 from steertrack.sinks.messages import StatusMessage
-from steertrack.stream.sources import hide_credentials
 
 from .camera import Camera
 from .config import Config
+from .reload import try_reload
 from .service import Service
 
 REFRESH = 0.5
@@ -94,12 +95,19 @@ class Signals:
             self.stop = True
 
 
-def try_reload(reload: Callable[[], object]) -> None:
-    try:
-        reload()
-    except Exception as error:
-        cause = hide_credentials(" ".join(str(error).splitlines()))
-        log.error("Not reloaded, and nothing has changed: %s", cause or type(error).__name__)
+class Reloader:
+    """Reloads after SIGHUP, on a thread of its own, since that may have to load a model."""
+
+    def __init__(self, signals: Signals, reload: Callable[[], object]) -> None:
+        self._signals, self._reload = signals, reload
+        self._thread = threading.Thread()
+
+    def poll(self) -> None:
+        if not self._thread.is_alive() and self._signals.take_reload():
+            self._thread = threading.Thread(
+                target=try_reload, args=(self._reload,), name="reload", daemon=True
+            )
+            self._thread.start()
 
 
 def _start(service: Service, signals: Signals) -> bool:
@@ -128,12 +136,10 @@ def _announce(service: Service, hints: bool) -> None:
 
 
 def _watch(service: Service, console: Console, signals: Signals) -> None:
-    reloader = ThreadPoolExecutor(1, "reload")  # which may have to load a model
-    reloading: Future[None] | None = None
+    reloader = Reloader(signals, service.reload)
     with _progress(service, console) as draw:
         while not signals.stop and not service.wait(2 * POLL):
-            if (reloading is None or reloading.done()) and signals.take_reload():
-                reloading = reloader.submit(try_reload, service.reload)
+            reloader.poll()
             draw()
 
 

@@ -1,6 +1,7 @@
 """Reading a configuration and its secrets again, and telling what has changed."""
 
-from collections.abc import Collection, Iterator
+import logging
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 from steertrack.online.types import InputError
 from steertrack.sinks.endpoints import check_exposure
 from steertrack.sinks.keys import check_server_keys
+from steertrack.stream.sources import hide_credentials
 
 from .config import CameraConfig, Config, read_secret
 from .config_file import load_config
@@ -20,6 +22,8 @@ FIXED_KEYS = (
     *("publish", "keys", "insecure", "wait_for_subscriber", "preview", "preview_host"),
     *("state_file", "models", "threads", "device"),
 )
+
+log = logging.getLogger("steertrack")
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -90,6 +94,14 @@ def compare(old: Resolved, new: Resolved, failed: Collection[str] = ()) -> Chang
         restarted=restarted,
         updated=[name for name in kept if name not in restarted and before[name] != after[name]],
     )
+
+
+def try_reload(reload: Callable[[], object]) -> None:
+    try:
+        reload()
+    except Exception as error:
+        cause = hide_credentials(" ".join(str(error).splitlines()))
+        log.error("Not reloaded, and nothing has changed: %s", cause or type(error).__name__)
 
 
 @contextmanager

@@ -63,7 +63,7 @@ class Service:
         self.cameras: list[Camera] = []
         """Replaced whole, since other threads iterate over it."""
         self._state = state
-        self._listeners = OpenFeatures()
+        self.listeners = OpenFeatures()
         several = len(config.cameras) > 1 or self._is_worker
         self._persistent = several if persistent is None else persistent
         self._resources = ExitStack()
@@ -106,7 +106,8 @@ class Service:
                     raise OSError("the service is stopping")
                 self._configure_shared(new)
                 self._apply(new, changes, pipelines)
-        log.info("Reloaded: %s", changes)
+        if not self._is_worker:
+            log.info("Reloaded: %s", changes)
         return changes
 
     def wait(self, timeout: float | None = None) -> bool:
@@ -174,13 +175,13 @@ class Service:
             self.preview.shapes = ConfigWriter(lambda: self.config, self.reload)
         self._networks = open_networks(config)
         self._resources.callback(self._networks.workers.close)
-        self._resources.callback(self._listeners.close)
+        self._resources.callback(self.listeners.close)
         self._configure_shared(self._resolved)
 
     def _configure_shared(self, new: Resolved) -> None:
         self._state = self._state or open_state(new.config, self._resources)
         send = self.publisher.send if self.publisher else lambda topic, payload: None
-        self._listeners.configure(new.features, Host(new.config, self.preview, send, self.reload))
+        self.listeners.configure(new.features, Host(new.config, self.preview, send, self.reload))
         if self.publisher:
             self.publisher.reload_keys()
         if self.preview:
@@ -195,11 +196,11 @@ class Service:
         self.cameras = [camera for camera in self.cameras if camera not in leaving]
         self.config, self._resolved = new.config, new
         for name in changes.removed:
-            self._listeners.on_camera(name, None)
+            self.listeners.on_camera(name, None)
             if self.preview:
                 self.preview.remove_camera(name)
         for name in (*pipelines, *changes.updated):
-            self._listeners.on_camera(name, layout_of(new.config.cameras[name]))
+            self.listeners.on_camera(name, layout_of(new.config.cameras[name]))
         for camera in self.cameras:
             if camera.name in changes.updated:
                 camera.set_layout(layout_of(new.config.cameras[camera.name]))
@@ -219,7 +220,7 @@ class Service:
             publisher=self.publisher,
             preview=self.preview,
             state=self._state if keeps_totals(self.config, own) else None,
-            listeners=self._listeners,
+            listeners=self.listeners,
             files=own,
             zones=own.zones,
             lines=own.lines,

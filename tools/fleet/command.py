@@ -1,5 +1,6 @@
 """`steertrack fleet`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -30,8 +31,9 @@ def fleet(
     ] = None,
 ) -> None:
     """Spread a configuration's cameras over a Ray cluster, behind one endpoint."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
     from ..config_file import load_config
-    from .launcher import launch
+    from .launcher import Launcher
 
     settings = load_config(config, {"publish": publish} if publish else {})
-    launch(settings, address, cameras_per_worker, cpus_per_camera, worker_port)
+    Launcher(settings, cameras_per_worker, cpus_per_camera).run(address, worker_port)

@@ -1,25 +1,26 @@
-"""Runs a configuration on Ray, and keeps what is one per site: endpoint, totals and health page."""
+"""Runs a configuration on Ray, and keeps what the workers share: endpoint, totals and page."""
 
 import logging
-import math
+import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from steertrack.online.types import InputError
-from steertrack.sinks.zones import Layout
+from steertrack.sinks.messages import KINDS
 
-from ..config import CameraConfig, Config, read_secret
-from ..console import Signals, start_log
-from ..listeners import open_preview, open_state, read_token
+from ..check import check_models
+from ..config import Config
+from ..console import Reloader, Signals, start_log
+from ..listeners import Host, OpenFeatures, layout_of, open_preview, open_state
+from ..reload import Changes, Resolved, compare, read_again, resolve
 from . import cluster
-from .proxy import Proxy, Uplink
+from .proxy import Proxy, Tap, Uplink
+from .shares import reassign, share_config, share_out
 
 if TYPE_CHECKING:
-    from .crew import Crew
+    from .supervisor import WorkerSupervisor
 
 _STEP_SECONDS = 0.1
 _STOP_SECONDS = 10.0
@@ -27,86 +28,154 @@ _STOP_SECONDS = 10.0
 log = logging.getLogger("steertrack")
 
 
-def share_out(config: Config, cameras_per_worker: int, cpus_per_camera: float) -> list[Config]:
-    """A configuration for each worker, of even sizes, with the passwords of this machine."""
-    cameras = [(name, _with_password(name, camera)) for name, camera in config.cameras.items()]
-    workers = math.ceil(len(cameras) / cameras_per_worker)
-    shares = [dict(cameras[first::workers]) for first in range(workers)]
-    threads = config.threads or math.ceil(len(shares[0]) * cpus_per_camera)
-    alone = dict.fromkeys(("preview", "preview_token_env", "preview_token_file", "keys"))
-    return [replace(config, cameras=share, threads=threads, **alone) for share in shares]
+class Launcher:
+    def __init__(self, config: Config, cameras_per_worker: int, cpus_per_camera: float) -> None:
+        if config.publish == "none":
+            raise InputError("a fleet needs an endpoint to publish on")
+        self._resolved = resolve(config)
+        self._cameras_per_worker, self._cpus_per_camera = cameras_per_worker, cpus_per_camera
+        self._supervisors: list[WorkerSupervisor] = []
+        self._resources = ExitStack()
+        self._lock = threading.Lock()
+        """A reload runs on another thread than the supervisors' steps."""
+        self._reloading = threading.Lock()
 
+    def run(self, address: str | None, worker_port: int | None) -> None:
+        """Until the sources end, or until SIGINT or SIGTERM. SIGHUP reloads."""
+        start_log()
+        with self._resources:
+            self._open(address, worker_port)
+            signals = Signals()  # after Ray, which sets handlers of its own
+            reloader = Reloader(signals, self.reload)
+            try:
+                self._start()
+                while not signals.stop and self._step():
+                    reloader.poll()
+                    time.sleep(_STEP_SECONDS)
+            finally:
+                self._stop()
+        if failures := [str(each.failure) for each in self._supervisors if each.failure]:
+            raise RuntimeError("; ".join(failures))
 
-def launch(
-    config: Config,
-    address: str | None,
-    cameras_per_worker: int,
-    cpus_per_camera: float,
-    worker_port: int | None,
-) -> None:
-    """Run until the sources end, or until SIGINT or SIGTERM."""
-    if config.publish == "none":
-        raise InputError("a fleet needs an endpoint to publish on")
-    start_log()
-    shares = share_out(config, cameras_per_worker, cpus_per_camera)
-    cpus = len(shares[0].cameras) * cpus_per_camera
-    with ExitStack() as resources:
+    def reload(self) -> Changes:
+        """As `Service.reload`. Added cameras fill the workers' vacancies, or get new workers."""
+        with self._reloading:
+            new = resolve(read_again(self._resolved.config))
+            changes = compare(self._resolved, new)
+            check_models(new.config.only([*changes.added, *changes.restarted]))
+            with self._lock:
+                self._apply(new, changes)
+        log.info("Reloaded: %s", changes)
+        return changes
+
+    def _open(self, address: str | None, worker_port: int | None) -> None:
+        config, resources = self._resolved.config, self._resources
         keys = Path(config.keys) if config.keys else None
-        proxy = Proxy(config.publish, len(config.cameras), keys, config.insecure)
-        resources.callback(proxy.close)
-        state, preview = (
-            open_state(config, resources),
-            open_preview(config, read_token(config), resources),
-        )
+        self._proxy = Proxy(config.publish, len(config.cameras), keys, config.insecure)
+        resources.callback(self._proxy.close)
+        state = open_state(config, resources)
+        self._preview = open_preview(config, self._resolved.token, resources)
         resources.enter_context(cluster.connected(address))
-        signals = Signals()  # after Ray, which sets handlers of its own
-        cluster.check_room(len(shares), cpus)
 
         from ray.util import get_node_ip_address
 
-        from .crew import Crew
+        from .supervisor import SharedOutputs
 
-        intake = proxy.open_intake(get_node_ip_address(), worker_port)
+        intake = self._proxy.open_intake(get_node_ip_address(), worker_port)
+        self._listeners = OpenFeatures()
         announcer = resources.enter_context(Uplink(intake))
-        views = {name: preview.add_camera(name, Layout()) for name in config.cameras if preview}
-        crews = [Crew(share, cpus, intake, announcer, state, views) for share in shares]
-        resources.callback(_stop, crews)
-        log.info(
-            "Publishing %d camera(s) from %d worker(s) on %s",
-            len(config.cameras),
-            len(crews),
-            proxy.endpoint,
+        self._shared = SharedOutputs(intake, announcer, state, self._listeners)
+        resources.callback(self._listeners.close)
+        self._tap = Tap(self._proxy, self._listeners.on_message)
+        resources.callback(self._tap.close)
+
+    def _start(self) -> None:
+        resolved, names = self._resolved, list(self._resolved.cameras)
+        shares = share_out(names, self._cameras_per_worker)
+        self._check_room(shares)
+        self._configure_shared(resolved)
+        self._show_cameras(names)
+        self._add_workers(shares, retries=False)
+        counts = f"{len(names)} camera(s) from {len(shares)} worker(s)"
+        log.info("Publishing %s on %s", counts, self._proxy.endpoint)
+        if self._preview:
+            log.info("Health and counts are at %s", self._preview.url)
+
+    def _step(self) -> bool:
+        """Whether any worker still runs."""
+        with self._lock:
+            self._shared.announcer.refresh()
+            for supervisor in self._supervisors:
+                supervisor.step()
+            self._supervisors = [each for each in self._supervisors if not each.is_retired]
+            return not all(each.ended for each in self._supervisors)
+
+    def _apply(self, new: Resolved, changes: Changes) -> None:
+        # A worker whose sources have ended takes no camera, and keeps none that must start again.
+        shares, waiting = reassign(
+            [
+                [name for name in each.cameras if not (each.ended and name in changes.restarted)]
+                for each in self._supervisors
+            ],
+            [0 if each.ended or not each.cameras else each.capacity for each in self._supervisors],
+            list(new.cameras),
         )
-        if preview:
-            log.info("Health and counts are at %s", preview.url)
-        while not signals.stop and not all(crew.ended for crew in crews):
-            announcer.refresh()
-            for crew in crews:
-                crew.step()
-            time.sleep(_STEP_SECONDS)
-    if failures := [str(crew.failure) for crew in crews if crew.failure]:
-        raise RuntimeError("; ".join(failures))
+        more = share_out(waiting, self._cameras_per_worker)
+        self._check_room(more)
+        self._configure_shared(new)
+        self._resolved = new
+        for name in changes.removed:
+            self._shared.views.pop(name, None)
+            self._listeners.on_camera(name, None)
+            if self._preview:
+                self._preview.remove_camera(name)
+        for name in (*changes.added, *changes.restarted, *changes.updated):
+            self._listeners.on_camera(name, layout_of(new.config.cameras[name]))
+        self._show_cameras([*changes.added, *changes.restarted, *changes.updated])
+        for supervisor, share in zip(self._supervisors, shares, strict=True):
+            supervisor.configure(share_config(new, share, supervisor.cpus))
+        self._add_workers(more, retries=True)
 
+    def _configure_shared(self, new: Resolved) -> None:
+        shared = self._shared
+        shared.state = shared.state or open_state(new.config, self._resources)
+        host = Host(new.config, self._preview, shared.announcer.send, self.reload)
+        self._listeners.configure(new.features, host)
+        self._tap.subscribe([kind for kind in KINDS if self._listeners.wants(kind)])
+        self._proxy.reload_keys()
+        if self._preview:
+            self._preview.set_token(new.token)
 
-def _stop(crews: list["Crew"]) -> None:
-    import ray
+    def _show_cameras(self, names: list[str]) -> None:
+        views = self._shared.views
+        for name in names if self._preview else ():
+            assert self._preview
+            layout = layout_of(self._resolved.config.cameras[name])
+            if name not in views:
+                views[name] = self._preview.add_camera(name, layout)
+            views[name].layout = layout
 
-    calls = {call: crew for crew in crews if (call := crew.stop())}
-    for call in ray.wait(list(calls), num_returns=len(calls), timeout=_STOP_SECONDS)[0]:
-        with suppress(ray.exceptions.RayError):
-            if report := ray.get(call):
-                calls[call].take(report)
+    def _check_room(self, shares: list[list[str]]) -> None:
+        if shares:
+            cluster.check_room(len(shares), len(shares[0]) * self._cpus_per_camera)
 
+    def _add_workers(self, shares: list[list[str]], retries: bool) -> None:
+        from .supervisor import WorkerSupervisor
 
-def _with_password(name: str, camera: CameraConfig) -> CameraConfig:
-    try:
-        password = read_secret("password", camera.password_env, camera.password_file)
-        views = camera.views(password)
-    except InputError as error:
-        raise InputError(f"cameras.{name}: {error}") from None
-    source, *right = (
-        view.secret_url() if password and view.url else view.address for view in views
-    )
-    return replace(
-        camera, source=source, right=next(iter(right), None), password_env=None, password_file=None
-    )
+        for share in shares:
+            capacity = len(shares[0])
+            cpus = capacity * self._cpus_per_camera
+            config = share_config(self._resolved, share, cpus)
+            self._supervisors.append(
+                WorkerSupervisor(config, capacity, cpus, self._shared, retries)
+            )
+
+    def _stop(self) -> None:
+        import ray
+
+        with self._lock:
+            calls = {call: each for each in self._supervisors if (call := each.stop())}
+            for call in ray.wait(list(calls), num_returns=len(calls), timeout=_STOP_SECONDS)[0]:
+                with suppress(ray.exceptions.RayError):
+                    if report := ray.get(call):
+                        calls[call].take(report)

@@ -3,31 +3,45 @@
 import logging
 import threading
 from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 import ray
 
 from steertrack.online.types import InputError
+from steertrack.sinks.listener import Listener
 from steertrack.sinks.messages import StatusMessage, Totals
 from steertrack.stream.sources import hide_credentials
 
 from ..config import Config
+from ..reload import try_reload
 from .proxy import Intake, Uplink
 
 if TYPE_CHECKING:
     from ..service import Service
 
-_LOG_LINES_KEPT = 200
+_MAX_LOG_LINES = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Orders:
+class WorkerConfiguration:
     """Holds passwords. It travels as a call's argument, which Ray neither logs nor shows."""
 
     config: Config = field(repr=False)
     intake: Intake
     totals: dict[str, Totals]
+
+
+@dataclass(slots=True)
+class LauncherState(Listener):
+    """How the launcher's state file and listeners are doing, for the cameras' `status`."""
+
+    error: OSError | None = None
+    lost: dict[str, int] = field(default_factory=dict)
+
+    def undelivered(self, camera: str) -> int:
+        return self.lost.get(camera, 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,30 +56,45 @@ class Report:
 
 
 class Worker:
-    """Starts empty, also when Ray restarts it, and is then given its orders."""
+    """Starts empty, also when Ray restarts it, and is then given its configuration."""
 
     def __init__(self) -> None:
         self._phase: Literal["empty", "running", "ended"] = "empty"
         self._service: Service | None = None
         self._failure: Exception | None = None
         self._totals, self._log = _Totals({}), _Log()
+        self._loader = ThreadPoolExecutor(1, "load")
+        """Runs starts and reloads in order, while calls are answered at once."""
         logger = logging.getLogger("steertrack")
         logger.addHandler(self._log)
         logger.setLevel(logging.INFO)
         logger.propagate = False
 
-    def start(self, orders: Orders) -> Report:
+    def start(self, configuration: WorkerConfiguration) -> Report:
         # Imported late, so that an empty worker answers at once and is not taken for lost.
         from ..service import Service
 
         self.stop()
-        self._totals, self._uplink = _Totals(dict(orders.totals)), Uplink(orders.intake)
-        self._service = Service(orders.config, self._uplink, self._totals)
+        self._totals, self._uplink = (
+            _Totals(dict(configuration.totals)),
+            Uplink(configuration.intake),
+        )
+        self._service = Service(configuration.config, self._uplink, self._totals)
         self._phase, self._failure = "running", None
-        threading.Thread(target=self._serve, args=(self._service,), daemon=True).start()
+        started = self._loader.submit(self._service.start)
+        threading.Thread(target=self._serve, args=(self._service, started), daemon=True).start()
         return self.report()
 
-    def report(self) -> Report:
+    def reload(self, configuration: WorkerConfiguration) -> Report:
+        if service := self._service:
+            for name in configuration.config.cameras.keys() - service.config.cameras.keys():
+                self._totals.cameras[name] = configuration.totals[name]
+            self._loader.submit(try_reload, lambda: service.reload(configuration.config))
+        return self.report()
+
+    def report(self, launcher: LauncherState | None = None) -> Report:
+        if launcher and self._service:
+            self._service.listeners.members = [launcher]
         node, phase = ray.get_runtime_context().get_node_id(), self._phase
         cameras = self._service.cameras if self._service else []
         statuses = [status for camera in cameras if (status := camera.outputs.last_status)]
@@ -78,10 +107,12 @@ class Worker:
             self._uplink.close()
         return self.report()
 
-    def _serve(self, service: "Service") -> None:
+    def _serve(self, service: "Service", started: Future[None]) -> None:
         """Only plain text leaves: Ray would log an exception with all that it carries."""
         try:
-            service.run()
+            started.result()
+            service.wait()
+            service.stop()
             if failed := [f"{c.name}: {c.error}" for c in service.cameras if c.error]:
                 raise RuntimeError("; ".join(failed))
         except Exception as error:
@@ -107,7 +138,7 @@ class _Totals:
 class _Log(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self.lines: deque[str] = deque(maxlen=_LOG_LINES_KEPT)
+        self.lines: deque[str] = deque(maxlen=_MAX_LOG_LINES)
 
     def emit(self, record: logging.LogRecord) -> None:
         self.lines.append(self.format(record))

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -8,17 +9,21 @@ from pathlib import Path
 
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from steertrack.sinks import Subscriber
 from steertrack.sinks.endpoints import is_loopback
 from steertrack.tools.benchmarks.fleet import CAMERAS, PASSWORD, Drill
 from steertrack.tools.config_file import load_config
-from steertrack.tools.fleet.launcher import share_out
+from steertrack.tools.fleet.shares import reassign, share_config, share_out
+from steertrack.tools.reload import resolve
 from tests import needs
 from tests.clips import write_clip
 from tests.rtsp import free_port
 
 FLEET = [sys.executable, "-m", "steertrack.tools", "fleet", "--config"]
+LINE = 'lines = [{ name = "top", points = [[0, 0.1], [1, 0.1]] }, '
 
 
 @pytest.fixture
@@ -45,11 +50,22 @@ def test_cameras_are_shared_out_evenly_with_their_passwords(tmp_path, monkeypatc
     monkeypatch.setenv("SECRET", "a/b#c")
     tables = [f'[cameras.c{n}]\nsource = "rtsp://me@127.0.0.1/{n}"' for n in range(9)]
     (tmp_path / "site.toml").write_text("\n".join(['[defaults]\npassword_env = "SECRET"', *tables]))
-    shares = share_out(load_config(tmp_path / "site.toml"), 4, 0.5)
+    resolved = resolve(load_config(tmp_path / "site.toml"))
+    shares = [share_config(resolved, names, 1.5) for names in share_out(list(resolved.cameras), 4)]
     assert [(len(share.cameras), share.threads) for share in shares] == [(3, 2)] * 3
     assert len({name for share in shares for name in share.cameras}) == 9
     assert shares[0].cameras["c0"].views(None)[0].secret_url() == "rtsp://me:a%2Fb%23c@127.0.0.1/0"
     assert "a%2Fb" not in repr(shares)
+
+
+@given(st.sets(st.integers(0, 20), min_size=1), st.sets(st.integers(0, 20)), st.integers(1, 5))
+def test_a_reload_moves_no_camera_and_overfills_no_worker(before, after, size):
+    old = share_out(sorted(before), size)
+    new, waiting = reassign(old, [size] * len(old), sorted(after))
+    assert sorted([*waiting, *(name for share in new for name in share)]) == sorted(after)
+    for was, now in zip(old, new, strict=True):
+        assert after.intersection(was) <= set(now)
+        assert len(now) == size if waiting else len(now) <= size
 
 
 def test_an_unreachable_cluster_is_one_line(tmp_path):
@@ -86,7 +102,7 @@ def test_a_local_ray_listens_on_loopback_only_and_ends_with_its_files(tmp_path, 
     assert "dashboard.py" not in commands  # the process that asks clouds where it is
 
 
-def test_eight_cameras_outlive_a_worker_and_then_a_node(tmp_path, ray_installed):
+def test_eight_cameras_outlive_a_worker_a_node_and_a_reload(tmp_path, ray_installed):
     needs.program("mediamtx")
     earlier = {name: {"lines": {"middle": {"in": 1000, "out": 0}}} for name in CAMERAS}
     (tmp_path / "state.json").write_text(json.dumps({"format": 1, "cameras": earlier}))
@@ -102,6 +118,21 @@ def test_eight_cameras_outlive_a_worker_and_then_a_node(tmp_path, ray_installed)
             assert numbers == list(range(1, len(numbers) + 1))
         reasons = {status.reason for _, status in drill.heard["status", restarted[0]]}
         assert "worker_lost" in reasons
+
+        frames = {name: drill.heard["frame", name] for name in [*CAMERAS, "ninth"]}
+        statuses, kept = drill.heard["status", CAMERAS[0]], CAMERAS[:-1]
+        before = {name: frames[name][-1][1].run for name in kept}
+        text = drill.config.read_text()
+        drill.config.write_text(text + "\nwindow = 'long'")
+        drill.launcher.send_signal(signal.SIGHUP)
+        drill.listen(lambda: "Not reloaded" in (tmp_path / "log").read_text())
+        drill.config.write_text(
+            text.replace(f"[cameras.{CAMERAS[-1]}]", "[cameras.ninth]").replace("lines = [", LINE)
+        )
+        drill.launcher.send_signal(signal.SIGHUP)
+        drill.listen(lambda: frames["ninth"] and "top" in statuses[-1][1].totals.lines)
+        assert drill.heard["status", CAMERAS[-1]][-1][1].state == "ended"
+        assert {name: frames[name][-1][1].run for name in kept} == before
 
         another = site(tmp_path / "another", 'publish = "tcp://127.0.0.1:*"')
         code, lines = run(another, "--address", drill.cluster.address)

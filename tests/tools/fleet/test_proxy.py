@@ -6,7 +6,7 @@ from steertrack.online.types import Health
 from steertrack.sinks import Subscriber
 from steertrack.sinks.keys import generate_keys
 from steertrack.sinks.outputs import CameraOutputs
-from steertrack.tools.fleet.proxy import Intake, Proxy, Uplink
+from steertrack.tools.fleet.proxy import Intake, Proxy, Tap, Uplink
 from tests.clips import until
 from tests.sinks.results import await_subscription
 
@@ -36,3 +36,17 @@ def test_curve_and_masks_on_demand_work_through_the_proxy(tmp_path):
             stranger.refresh()
             assert not stranger.wants(b"status/door/")
             assert keyless.receive(0) is None
+
+
+def test_the_launchers_listeners_get_only_the_kinds_that_they_want(tmp_path):
+    generate_keys(tmp_path)
+    heard = []
+    with closing(Proxy("tcp://127.0.0.1:*", 1, tmp_path)) as proxy:
+        intake = proxy.open_intake("127.0.0.1")
+        with closing(Tap(proxy, heard.append)) as tap, Uplink(intake) as uplink:
+            tap.subscribe(["status"])
+            await_subscription(uplink, b"status/door/")
+            assert not uplink.wants(b"frame/door/")
+            CameraOutputs("door", live=True, publisher=uplink).status(Health("live"))
+            until(lambda: heard)
+    assert [(message.kind, message.camera) for message in heard] == [("status", "door")]
