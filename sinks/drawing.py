@@ -206,7 +206,8 @@ class _Canvas:
             patch[:] = cv2.addWeighted(filled, opacity, patch, 1 - opacity, 0)
 
     def _tag(self, text: str, x: float, bottom: float, ground: Colour, ink: Colour) -> None:
-        self.labels.append(Label(text, x / self.size[0], bottom / self.size[1], ground, ink))
+        x, y = np.divide((x, bottom), self.size).tolist()
+        self.labels.append(Label(text, x, y, ground, ink))
 
 
 def _fixed(points: np.ndarray) -> np.ndarray:

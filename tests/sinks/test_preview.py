@@ -77,7 +77,7 @@ def test_nothing_is_drawn_or_computed_unless_a_picture_is_asked_for(preview, doo
     for path in ("", "cameras", "metrics", "health"):
         get(preview.url + path)
     assert (door.extras(), drawn) == (Extras(), [])
-    picture = f"{preview.url}picture?camera=door.1&layers=trails"
+    picture = f"{preview.url}picture?camera=door.1&layers=trails,zones"
     until(lambda: get(picture)[0] == 200 and door.extras() == Extras(trails=True))
     version = json.JSONDecoder().raw_decode(get(picture)[1].decode("latin-1"))[0]["version"]
     assert (get(f"{picture}&seen={version}")[0], drawn) == (204, [1])
