@@ -43,6 +43,7 @@ class Pipeline:
         self.started = 0
         """How many tracks have started."""
         self._settings, self._limit = settings, frames
+        self._detector = plan.detector.name if plan.detector else None
         self.watchdog = Watchdog(reader.source.label)
         on_failure = self.watchdog.network_failed if reader.live else None
         self._schedule = Schedule(plan, reader.live, on_failure)
@@ -149,6 +150,7 @@ class Pipeline:
             dropped=reader.dropped,
             reconnects=reader.reconnects,
             detections=schedule.detector_runs,
+            detector=self._detector,
             poses=schedule.pose_runs,
             tracks=self._tracks,
         )

@@ -256,7 +256,7 @@ def open_source(resolved: Resolved, name: str, persistent: bool) -> Reader:
 
 def open_networks(config: Config) -> SharedNetworks:
     models = Path(config.models) if config.models else None
-    return SharedNetworks(models, config.threads, len(config.cameras))
+    return SharedNetworks(models, config.threads, len(config.cameras), config.device)
 
 
 def _check_size(config: Config) -> None:

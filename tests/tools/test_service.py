@@ -22,6 +22,7 @@ SCENE = synthetic.standing(2, 2.0, width=480, height=272)
 class Oracle:
     """A detector for `SCENE`, whose people never move."""
 
+    name = "oracle"
     delay = 0.1
 
     def check_classes(self, classes):
