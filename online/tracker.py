@@ -55,7 +55,7 @@ class Tracker:
         self._identities.table.next_id = first_id
         self._stereo = Stereo(settings)
         self._moving = MovingObjects(settings) if settings.motion_only else None
-        self._masker = Masker()
+        self._masker = Masker(settings.params)
         self._continuity = Continuity()
         self._pace = Pace()
         self._last_frame: Frame | None = None
@@ -195,7 +195,7 @@ class Tracker:
             foreground = self._moving.foreground if self._moving else None
             result = replace(result, masks=self._masker.masks(scene, foreground))
         if extras.boundaries:
-            result = replace(result, boundaries=occlusion_boundaries(scene))
+            result = replace(result, boundaries=occlusion_boundaries(scene, self.settings.params))
         if extras.trails:
             store = scene.trajectories
             owners = store.owner[store.living()]

@@ -7,36 +7,20 @@ from collections import OrderedDict
 
 import numpy as np
 
-MAX_PLACES = 600
-MIN_PLACES = 40
-REFIT_AFTER = 12
-"""New places between two fits."""
-UPRIGHT = (1.8, 5.0)
-"""The height over the width of the boxes that are learned from."""
-ON_PLANE = 0.22
-"""How far off, as a fraction, an adult's height may be and still support the plane."""
-SURE_SHARE = 0.8
-"""The share of places that must support the plane before it judges anything."""
-MAX_DOUBT = 0.12
-"""The plane abstains where its standard error is over this share of the height in question."""
-LEVEL_VIEW = 0.55
-"""The plane's slope from which the camera is so low that all heads are near the horizon."""
-PLAUSIBLE = (0.5, 1.55)
-"""From a small child to a tall adult in a loose box, as multiples of the usual height."""
-BODY_WIDTHS = (0.0, 1.5, 2.2, 3.0)
-"""The heights, in box widths, that a person may have of whom the box shows only a part."""
+from ..params.depth import GroundPlaneParams
 
 
-def body_heights(boxes: np.ndarray) -> np.ndarray:
+def body_heights(boxes: np.ndarray, params: GroundPlaneParams) -> np.ndarray:
     """(guesses, n): each box may lack the legs or the head, so its person may be taller."""
     x1, y1, x2, y2 = np.reshape(boxes, (-1, 4)).T
-    return np.maximum(y2 - y1, np.outer(BODY_WIDTHS, x2 - x1))
+    return np.maximum(y2 - y1, np.outer(params.partial_heights, x2 - x1))
 
 
 class GroundPlane:
     """Learns from confident detections, and says which boxes no person could fill."""
 
-    def __init__(self) -> None:
+    def __init__(self, params: GroundPlaneParams | None = None) -> None:
+        self._params = params or GroundPlaneParams()
         # One sample per place and size, so that a poster or a guard counts once.
         self._places: OrderedDict[tuple[int, ...], tuple[float, float, float]] = OrderedDict()
         self._unfitted = 0
@@ -46,18 +30,19 @@ class GroundPlane:
 
     def learn(self, boxes: np.ndarray) -> None:
         """Take (n, 4) boxes of people, including those that `plausible` would refuse."""
+        params, (squat, slim) = self._params, self._params.upright
         for x1, y1, x2, y2 in np.reshape(boxes, (-1, 4)).tolist():
             x, height = (x1 + x2) / 2, y2 - y1
-            if not 0 < UPRIGHT[0] * (x2 - x1) <= height <= UPRIGHT[1] * (x2 - x1) < np.inf:
+            if not 0 < squat * (x2 - x1) <= height <= slim * (x2 - x1) < np.inf:
                 continue
             size = round(4 * np.log2(height))
             unit = 2 ** (size / 4)
             place = (size, round(2 * x / unit), round(4 * y2 / unit))
             self._unfitted += self._places.pop(place, None) is None
             self._places[place] = (x, y2, height)
-            if len(self._places) > MAX_PLACES:
+            if len(self._places) > params.max_places:
                 self._places.popitem(last=False)
-        if self._unfitted >= REFIT_AFTER and len(self._places) >= MIN_PLACES:
+        if self._unfitted >= params.refit_after and len(self._places) >= params.min_places:
             self._unfitted = 0
             self._fit(np.array(list(self._places.values())))
 
@@ -65,15 +50,16 @@ class GroundPlane:
         """The usual height of someone who stands there, or None where that is not known."""
         if self._plane is None:
             return None
-        height, doubt = self._predict(np.array(x), np.array(foot_y))
-        return float(height) if doubt < MAX_DOUBT * height else None
+        height, error = self._predict(np.array(x), np.array(foot_y))
+        return float(height) if error < self._params.max_error * height else None
 
     def heights_below(self, x: np.ndarray, top: np.ndarray) -> np.ndarray:
         """The usual height of people whose heads are there; 0 where the head does not say."""
-        if self._plane is None or self._plane[1] > LEVEL_VIEW:
+        if self._plane is None or self._plane[1] > self._params.level_view:
             return np.zeros(len(x))
         heights = self._predict(x, top)[0] / (1 - self._plane[1])
-        return np.where(self._predict(x, top + heights)[1] < MAX_DOUBT * heights, heights, 0)
+        errors = self._predict(x, top + heights)[1]
+        return np.where(errors < self._params.max_error * heights, heights, 0)
 
     def plausible(self, boxes: np.ndarray) -> np.ndarray:
         """False for each box that is surely out of perspective."""
@@ -81,11 +67,11 @@ class GroundPlane:
         if self._plane is None:
             return np.ones(len(x1), bool)
         x = (x1 + x2) / 2
-        heights = body_heights(boxes)
+        heights, (short, tall) = body_heights(boxes, self._params), self._params.plausible
         fits = self._walked_off_plane(x, y2, y2 - y1)
         for feet in (y1 + heights, np.broadcast_to(y2, heights.shape)):
-            usual, doubt = self._predict(np.broadcast_to(x, feet.shape), feet)
-            low, high = PLAUSIBLE[0] * (usual - 2 * doubt), PLAUSIBLE[1] * (usual + 2 * doubt)
+            usual, error = self._predict(np.broadcast_to(x, feet.shape), feet)
+            low, high = short * (usual - 2 * error), tall * (usual + 2 * error)
             fits |= ((low <= heights) & (heights <= high)).any(0)
         return fits
 
@@ -98,15 +84,16 @@ class GroundPlane:
     def _walked_off_plane(self, x: np.ndarray, foot: np.ndarray, height: np.ndarray) -> np.ndarray:
         """Whether people of this size have moved about here: stairs, a stage or a balcony."""
         xs, feet, heights = self._off_plane.T[:, :, None]
-        near = (np.hypot(xs - x, feet - foot) < 3 * height) & (abs(heights - height) < height / 3)
+        near = np.hypot(xs - x, feet - foot) < self._params.level_reach * height
+        near &= abs(heights - height) < height / 3
         travel = np.zeros(len(x))
         for axis in (xs, feet):
             high = np.where(near, axis, -np.inf).max(0, initial=-np.inf)
             travel = np.maximum(travel, high - np.where(near, axis, np.inf).min(0, initial=np.inf))
-        return (near.sum(0) >= 3) & (travel > 0.75 * height)
+        return (near.sum(0) >= 3) & (travel > self._params.level_travel * height)
 
     def _fit(self, samples: np.ndarray) -> None:
-        """Least squares on the relative errors, reweighted until outliers have no say."""
+        """Least squares on the relative errors, reweighted until outliers have no weight."""
         design = np.column_stack([samples[:, :2], np.ones(len(samples))]) / samples[:, 2:]
         weights = np.ones(len(samples))
         for spread in (0.4, 0.2, 0.1, 0.1, 0.1):
@@ -115,7 +102,7 @@ class GroundPlane:
             plane = inverse @ (weights @ design)
             errors = design @ plane - 1
             weights = 1 / (1 + (errors / spread) ** 2) ** 2
-        supports = abs(errors) < ON_PLANE
-        self._plane = plane if supports.mean() >= SURE_SHARE else None
-        self._covariance = inverse * ON_PLANE**2
+        supports = abs(errors) < self._params.on_plane
+        self._plane = plane if supports.mean() >= self._params.min_support else None
+        self._covariance = inverse * self._params.on_plane**2
         self._off_plane = samples[~supports]

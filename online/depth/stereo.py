@@ -7,24 +7,15 @@ import numpy as np
 
 from ..frames.pyramid import ImagePyramid
 from ..numerics.jit import kernel
+from ..params.depth import StereoParams
 from ..scene import Figure, Scene
 from ..settings import Settings
 from ..types import InputError
-from .ground_plane import PLAUSIBLE, UPRIGHT, body_heights
+from .ground_plane import body_heights
 
-MEAN_HEIGHT = 1.7
-"""Metres."""
-MAX_DISPARITY = 0.25
-"""As a share of the width."""
-NOISE = 0.5
-"""Pixels of disparity that mean nothing."""
 _RADIUS = 3
 _CLIP = 40
 """Gradients are clipped, so that one strong edge does not decide a whole window."""
-_UNIQUE = 0.75
-"""The best match must cost less than this share of any other."""
-_PEOPLE_REMEMBERED = 64
-_PEOPLE_NEEDED = 5
 _PROBES = np.stack(np.meshgrid(np.linspace(0.3, 0.7, 4), np.linspace(0.1, 0.8, 6)), -1)
 """Where in a box its disparity is measured."""
 
@@ -34,6 +25,7 @@ class Stereo:
 
     def __init__(self, settings: Settings) -> None:
         self._baseline, self._focal = settings.stereo_baseline, settings.stereo_focal
+        self._params, self._plane = settings.params.stereo, settings.params.ground_plane
         self._scene: Scene | None = None
         self._views: tuple[np.ndarray, np.ndarray] | None = None
         self._heights: OrderedDict[int, float] = OrderedDict()
@@ -59,7 +51,8 @@ class Stereo:
         )
         slots = store.living()
         before = np.where(store.age[slots] > 1, disparities[slots], np.float32(np.nan))
-        disparities[slots] = match_rows(*self._views, store.positions().take(slots, 0), before)
+        points = store.positions().take(slots, 0)
+        disparities[slots] = match_rows(*self._views, points, before, self._params)
         if self._baseline is None:
             self._learn_heights(scene)
 
@@ -71,14 +64,14 @@ class Stereo:
         slots = store.living()
         found = self._scene.affinities.disparity[slots[store.owner[slots] == figure.id]]
         found = found[np.isfinite(found)]
-        return float(np.median(found)) if len(found) >= 3 else None
+        return float(np.median(found)) if len(found) >= self._params.min_points else None
 
     def depth(self, figure: Figure) -> float | None:
         """Metres along the optical axis; None without a calibration, or where it cannot be told."""
         if self._scene is None or self._baseline is None or self._focal is None:
             return None
         disparity = self.disparity(figure)
-        if disparity is None or disparity < NOISE:
+        if disparity is None or disparity < self._params.noise:
             return None
         return self._baseline * self._focal * self._scene.picture.width / disparity
 
@@ -92,31 +85,32 @@ class Stereo:
         points = corners + _PROBES.reshape(-1, 2) * (boxes[:, None, 2:] - corners)
         points = points.reshape(-1, 2).astype(np.float32)
         unknown = np.full(len(points), np.nan, np.float32)
-        found = match_rows(*self._views, points, unknown).reshape(len(boxes), -1)
+        found = match_rows(*self._views, points, unknown, self._params).reshape(len(boxes), -1)
         # A height in pixels over the disparity is that height in baselines.
-        heights = body_heights(boxes)[:, :, None] / usual
-        suits = (heights > PLAUSIBLE[0] * (found - NOISE)) & (
-            heights < PLAUSIBLE[1] * (found + NOISE)
-        )
+        heights = body_heights(boxes, self._plane)[:, :, None] / usual
+        (short, tall), noise = self._plane.plausible, self._params.noise
+        suits = (heights > short * (found - noise)) & (heights < tall * (found + noise))
         measured = np.isfinite(found).sum(1)
         # Few need suit, since the rest may lie on the background or on someone in front.
-        return (measured < found.shape[1] / 3) | (suits.any(0).sum(1) >= measured / 8)
+        suited = suits.any(0).sum(1) >= self._params.min_suiting * measured
+        return suited | (measured < self._params.min_measured * found.shape[1])
 
     def _usual_height(self) -> float | None:
         if self._baseline is not None:
-            return MEAN_HEIGHT / self._baseline
-        enough = len(self._heights) >= _PEOPLE_NEEDED
+            return self._params.mean_height / self._baseline
+        enough = len(self._heights) >= self._params.people[0]
         return float(np.median(list(self._heights.values()))) if enough else None
 
     def _learn_heights(self, scene: Scene) -> None:
         for figure in scene.figures:
             x1, y1, x2, y2 = figure.box
-            whole = figure.visibility > 0.8 and y2 - y1 > UPRIGHT[0] * (x2 - x1)
+            upright = y2 - y1 > self._plane.upright[0] * (x2 - x1)
+            whole = upright and figure.visibility > self._params.whole_visibility
             if whole and figure.reported and figure.label == "person":
                 disparity = self.disparity(figure)
-                if disparity is not None and disparity > 4 * NOISE:
+                if disparity is not None and disparity > 4 * self._params.noise:
                     self._heights[figure.id] = (y2 - y1) / disparity
-        while len(self._heights) > _PEOPLE_REMEMBERED:
+        while len(self._heights) > self._params.people[1]:
             self._heights.popitem(last=False)
 
 
@@ -128,7 +122,11 @@ def _gradients(luma: np.ndarray) -> np.ndarray:
 
 @kernel
 def match_rows(
-    left: np.ndarray, right: np.ndarray, points: np.ndarray, before: np.ndarray
+    left: np.ndarray,
+    right: np.ndarray,
+    points: np.ndarray,
+    before: np.ndarray,
+    params: StereoParams,
 ) -> np.ndarray:
     """Each point's disparity by block matching along its row, or NaN where that is ambiguous.
 
@@ -144,7 +142,7 @@ def match_rows(
             continue
         x, y = int(points[i, 0] + 0.5), int(points[i, 1] + 0.5)
         # The search starts at a disparity of -2, so that the far distance has a minimum too.
-        first = max(x - int(MAX_DISPARITY * width), _RADIUS)
+        first = max(x - int(params.max_disparity * width), _RADIUS)
         count = x + 3 - first
         best = _cheapest(left, right, x, y, first, costs[:count])
         if not 0 < best < count - 1:
@@ -157,11 +155,11 @@ def match_rows(
             2 * (max(before_it, after_it) - low), 1
         )  # fmt: skip
         if not abs(disparity - before[i]) < 1:
-            if low >= _UNIQUE * rival:
+            if low >= params.unique * rival:
                 continue
             # What the right camera cannot see, or has no room for, matches back elsewhere.
             start = max(first + best - 2, _RADIUS)
-            count = min(int(MAX_DISPARITY * width) + 3, width - _RADIUS - start)
+            count = min(int(params.max_disparity * width) + 3, width - _RADIUS - start)
             if abs(start + _cheapest(right, left, first + best, y, start, costs[:count]) - x) > 1:
                 continue
         found[i] = max(disparity, 0)

@@ -5,15 +5,39 @@ question, and `px` are working pixels. A number is tuned unless its comment says
 fitted ones are in `identity/weights.json`. Sizes of arrays stay beside those arrays.
 """
 
+# ruff: noqa: RUF009 (the groups are immutable)
+
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..types import InputError
+from . import depth, pose, segment
 
 
 @dataclass(frozen=True, slots=True)
 class Params:
+    hypotheses: pose.HypothesisParams = pose.HypothesisParams()
+    joint_assignment: pose.JointAssignmentParams = pose.JointAssignmentParams()
+    propagation: pose.PropagationParams = pose.PropagationParams()
+    limb_search: pose.LimbSearchParams = pose.LimbSearchParams()
+    joint_filter: pose.JointFilterParams = pose.JointFilterParams()
+    mrf: pose.MrfParams = pose.MrfParams()
+    pose_scheduler: pose.PoseSchedulerParams = pose.PoseSchedulerParams()
+    segmentability: pose.SegmentabilityParams = pose.SegmentabilityParams()
+    dense_flow: pose.DenseFlowParams = pose.DenseFlowParams()
+    limb_proposals: pose.LimbProposalParams = pose.LimbProposalParams()
+    masks: segment.MaskParams = segment.MaskParams()
+    cues: segment.CueParams = segment.CueParams()
+    superpixels: segment.SuperpixelParams = segment.SuperpixelParams()
+    background: segment.BackgroundParams = segment.BackgroundParams()
+    boundaries: segment.BoundaryParams = segment.BoundaryParams()
+    embedding: segment.EmbeddingParams = segment.EmbeddingParams()
+    saliency: segment.SaliencyParams = segment.SaliencyParams()
+    objects: segment.ObjectParams = segment.ObjectParams()
+    ground_plane: depth.GroundPlaneParams = depth.GroundPlaneParams()
+    stereo: depth.StereoParams = depth.StereoParams()
+
     def changed(self, values: Mapping[str, Any]) -> Self:
         """A copy with other numbers, as in `Params().changed({"cut.interval": 0.2})`."""
         for key, value in values.items():

@@ -1,21 +1,20 @@
-"""Whose joint is it? Joint trajectories against the tracks' clusters (thesis 5.3.6)."""
+"""Assign joint trajectories to tracks, by their distance to the clusters (thesis 5.3.6)."""
 
 import numpy as np
 
 from ..numerics.jit import kernel
-from .model import Model
+from ..params.pose import JointAssignmentParams
 from .skeleton import COUNT, MIRROR, squared
 from .snapshots import OwnedPoints
 from .table import RING
 
 OWN, RIVAL = 0, 1
 """The rows of a hypothesis's `distances`."""
-RUNNER_UP = 0.3
 
 
 @kernel
 def measure_distances(
-    people: np.ndarray, rows: np.ndarray, row: int, k: int, tick: int, clusters: OwnedPoints
+    people: np.ndarray, rows: np.ndarray, row: int, k: int, tick: int, owned: OwnedPoints
 ) -> None:
     """Raise a hypothesis's worst distances (equation 5.20) by one frame's.
 
@@ -23,7 +22,7 @@ def measure_distances(
     """
     person, at = people[row], tick % RING
     hypothesis = person.hypotheses[k]
-    owners, _, points = clusters
+    owners, _, points = owned
     for joint in range(COUNT):
         point, own, rival = hypothesis.path[at, joint] + 0j, np.inf, np.inf
         for n in range(len(owners)):
@@ -41,20 +40,16 @@ def measure_distances(
                 elif not track.covered[at, joint]:
                     rival = min(rival, gap)
         if own == np.inf:  # nothing is known of this person yet but the box
-            box = person.box
-            own = squared(
-                point
-                - complex(
-                    min(max(point.real, box[0]), box[2]), min(max(point.imag, box[1]), box[3])
-                )
-            )
+            x1, y1, x2, y2 = person.box
+            nearest = complex(min(max(point.real, x1), x2), min(max(point.imag, y1), y2))
+            own = squared(point - nearest)
         for side, gap in ((OWN, own), (RIVAL, rival)):
             distance = min(np.sqrt(gap) / person.torso, 100.0)
             hypothesis.distances[side, joint] = max(hypothesis.distances[side, joint], distance)
 
 
-def assigned(apart: np.ndarray, model: Model) -> np.ndarray:
+def assigned(distances: np.ndarray, params: JointAssignmentParams) -> np.ndarray:
     """The double threshold on (..., 2, 17) distances: near enough, and not far nearer another."""
-    own, rival = apart[..., OWN, :], apart[..., RIVAL, :]
-    margin = -model.assignment_sigma * np.log(RUNNER_UP)
-    return (own < model.assignment_reach) & (own < rival + margin)
+    own, rival = distances[..., OWN, :], distances[..., RIVAL, :]
+    margin = -params.sigma * np.log(params.runner_up)
+    return (own < params.reach) & (own < rival + margin)

@@ -5,26 +5,22 @@ from typing import Any
 import numpy as np
 
 from ..numerics.jit import kernel
-from .model import Model
+from ..params.pose import JointFilterParams
 from .skeleton import COUNT, GROUP, LIMBS, TRUNK, from_segment, length
 from .table import HYPOTHESES, RING
 
 NOW, THEN = 0, 1
 """The rows of a hypothesis's `trust`."""
 # The capsules with which a person hides others: two joints each, and a radius in torso heights.
-_BULK = np.array([[5, 11], [6, 12], [5, 12], [3, 4], [11, 13], [12, 14], [13, 15], [14, 16]])
-_BULK_RADII = np.array([0.14, 0.14, 0.2, 0.17, 0.14, 0.14, 0.1, 0.1])
-_ASTRAY = 0.25
-"""A skeleton whose chest is this far outside its track's box is on something else."""
-_UNRECOGNISED = 0.9
-"""The misfit at which a limb is taken to be behind something."""
+_CAPSULES = np.array([[5, 11], [6, 12], [5, 12], [3, 4], [11, 13], [12, 14], [13, 15], [14, 16]])
+_CAPSULE_RADII = np.array([0.14, 0.14, 0.2, 0.17, 0.14, 0.14, 0.1, 0.1])
 
 
 @kernel
 def begin_frame(
     people: np.ndarray, rows: np.ndarray, figures: np.ndarray, tick: int, seconds: float
 ) -> np.ndarray:
-    """Take in the tracks, and return the (n, 2) rows and hypotheses that have to be carried.
+    """Take in the tracks, and return the (n, 2) rows and hypotheses that have to be propagated.
 
     A row of `figures` is a box, a velocity, and whether the person is hidden.
     """
@@ -54,7 +50,7 @@ def begin_frame(
 
 @kernel
 def follow_chosen(
-    people: np.ndarray, rows: np.ndarray, tick: int, seconds: float, model: Model
+    people: np.ndarray, rows: np.ndarray, tick: int, seconds: float, params: JointFilterParams
 ) -> None:
     """Give the chosen trajectories' steps to those that were not tracked, and add up the drift."""
     now, before = tick % RING, (tick - 1) % RING
@@ -62,18 +58,18 @@ def follow_chosen(
         person = people[row]
         trunk = person.step[now] + 0j
         for joint in range(COUNT):
-            step, drift = trunk, model.drift_per_second * seconds
+            step, drift = trunk, params.drift_per_second * seconds
             if person.newest >= 0:
                 leader = person.hypotheses[person.chosen[joint]]
                 step = leader.path[now, joint] - leader.path[before, joint] + 0j
-                drift += model.drift_per_step * length(step) / person.torso
+                drift += params.drift_per_step * length(step) / person.torso
                 if GROUP[joint] == TRUNK:
                     trunk = step
                 else:
-                    drift += model.drift_per_swing * length(step - trunk) / person.torso
-                    drift += model.drift_per_misfit * leader.misfit[GROUP[joint]] ** 2 * seconds
+                    drift += params.drift_per_swing * length(step - trunk) / person.torso
+                    drift += params.drift_per_misfit * leader.misfit[GROUP[joint]] ** 2 * seconds
                 if person.hidden or person.covered[before, joint]:
-                    drift += model.drift_per_misfit * seconds
+                    drift += params.drift_per_misfit * seconds
             person.motion[now, joint] = person.motion[before, joint] + step
             person.drift[now, joint] = person.drift[before, joint] + drift
             person.estimate[now, joint] = person.estimate[before, joint] + step
@@ -84,14 +80,21 @@ def follow_chosen(
 
 
 @kernel
-def find_covered(people: np.ndarray, rows: np.ndarray, tick: int, width: int, height: int) -> None:
+def find_covered(
+    people: np.ndarray,
+    rows: np.ndarray,
+    tick: int,
+    width: int,
+    height: int,
+    params: JointFilterParams,
+) -> None:
     """Mark the joints that are out of the frame, astray or behind someone. Nearest come first."""
     now = tick % RING
     for n in range(len(rows)):
         person = people[rows[n]]
         joints, covered, box = person.estimate[now], person.covered[now], person.box
         chest = (joints[5] + joints[6] + joints[11] + joints[12]) * 0.25
-        astray = _outside(chest, box) > _ASTRAY * person.torso
+        astray = _outside(chest, box) > params.astray * person.torso
         for joint in range(COUNT):
             inside = 0 <= joints[joint].real < width and 0 <= joints[joint].imag < height
             covered[joint] = person.hidden or (person.newest >= 0 and (astray or not inside))
@@ -100,17 +103,20 @@ def find_covered(people: np.ndarray, rows: np.ndarray, tick: int, width: int, he
             beside = other.box[0] > box[2] + person.torso or other.box[2] < box[0] - person.torso
             if m == n or beside or other.box[1] > box[3] or other.hidden:
                 continue
-            for chain in LIMBS:  # a limb whose root has gone with a neighbour
+            for chain in LIMBS:  # a limb whose root has slipped onto a neighbour
                 root = joints[chain[0]] + 0j
-                if _outside(root, box) > _ASTRAY * person.torso and _outside(root, other.box) < 0:
+                if (
+                    _outside(root, box) > params.astray * person.torso
+                    and _outside(root, other.box) < 0
+                ):
                     for joint in chain:
                         covered[joint] = True
             if m > n or other.newest < 0:
                 continue
             front = other.estimate[now]
-            for part in range(len(_BULK)):
-                start, end = front[_BULK[part, 0]] + 0j, front[_BULK[part, 1]] + 0j
-                radius = _BULK_RADII[part] * other.torso
+            for part in range(len(_CAPSULES)):
+                start, end = front[_CAPSULES[part, 0]] + 0j, front[_CAPSULES[part, 1]] + 0j
+                radius = _CAPSULE_RADII[part] * other.torso
                 for joint in range(COUNT):
                     covered[joint] |= from_segment(joints[joint] + 0j, start, end) < radius
 
@@ -122,13 +128,9 @@ def _outside(point: complex, box: np.ndarray) -> float:
 
 @kernel
 def estimate(
-    people: np.ndarray,
-    rows: np.ndarray,
-    ticks: np.ndarray,
-    view: int,
-    model: Model,
+    people: np.ndarray, rows: np.ndarray, ticks: np.ndarray, view: int, params: JointFilterParams,
     scale: float,
-) -> np.ndarray:
+) -> np.ndarray:  # fmt: skip
     """The (n, 17, 3) keypoints in source pixels of each row at its tick, as seen NOW or THEN."""
     keypoints = np.zeros((len(rows), COUNT, 3), np.float32)
     order = np.empty(HYPOTHESES, np.intp)
@@ -141,10 +143,10 @@ def estimate(
         for joint in range(COUNT if count else 0):
             # Two Kalman filters over the candidates' offsets, from the past and from the future.
             past, past_seen, past_weight = _filter(
-                person, order, 0, earlier, 1, at, joint, view, model
+                person, order, 0, earlier, 1, at, joint, view, params
             )
             ahead, ahead_seen, ahead_weight = _filter(
-                person, order, count - 1, earlier - 1, -1, at, joint, view, model
+                person, order, count - 1, earlier - 1, -1, at, joint, view, params
             )
             weight = past_weight + ahead_weight
             share = ahead_weight / weight
@@ -155,10 +157,12 @@ def estimate(
                 person.estimate[at, joint] = point
                 leader, limb = person.hypotheses[person.chosen[joint]], GROUP[joint]
                 hidden = person.occluded[joint] > 0
-                hidden |= limb != TRUNK and leader.misfit[limb % len(LIMBS)] > _UNRECOGNISED
+                hidden |= limb != TRUNK and leader.misfit[limb % len(LIMBS)] > params.unrecognised
             keypoints[n, joint, 0], keypoints[n, joint, 1] = point.real / scale, point.imag / scale
             if not (hidden or person.covered[at, joint]):
-                keypoints[n, joint, 2] = max(score / (1 + 1 / (weight * 0.4**2)), 0.01)
+                keypoints[n, joint, 2] = max(
+                    score / (1 + 1 / (weight * params.half_score**2)), 0.01
+                )
     return keypoints
 
 
@@ -177,19 +181,12 @@ def in_time_order(person: Any, order: np.ndarray) -> int:
 
 @kernel
 def _filter(
-    person: Any,
-    order: np.ndarray,
-    start: int,
-    stop: int,
-    direction: int,
-    at: int,
-    joint: int,
-    view: int,
-    model: Model,
-) -> tuple[complex, float, float]:
+    person: Any, order: np.ndarray, start: int, stop: int, direction: int, at: int, joint: int,
+    view: int, params: JointFilterParams,
+) -> tuple[complex, float, float]:  # fmt: skip
     """A joint's place, its visibility and the inverse of its variance, from these hypotheses."""
     point, seen, variance, drift = 0j, 0.0, 1e12, 0.0
-    noise = (model.trunk_noise if GROUP[joint] == TRUNK else model.limb_noise) ** 2
+    noise = (params.trunk_noise if GROUP[joint] == TRUNK else params.limb_noise) ** 2
     for place in range(start, stop, direction):
         hypothesis = person.hypotheses[order[place]]
         if hypothesis.trust[view, joint] > 0:

@@ -1,7 +1,7 @@
 """Extend joint trajectories by one frame, forwards or backwards (thesis 5.3.2 and 6.4).
 
 The trunk moves with the track's cluster and with points tracked on it. A limb hangs from the
-trunk and moves with points tracked along it, until its appearance says that they have lost it.
+trunk and moves with points tracked along it, until its appearance no longer fits.
 """
 
 from typing import Any
@@ -9,22 +9,13 @@ from typing import Any
 import numpy as np
 
 from ..numerics.jit import kernel
+from ..params import Params
+from ..params.pose import LimbSearchParams, PropagationParams
 from ..trajectories.flow import track_points
 from .limbs.appearance import SAMPLES
 from .limbs.search import Limb, fit_limb
-from .model import Model
-from .skeleton import (
-    COUNT,
-    GROUP,
-    HALF_WIDTHS,
-    LIMBS,
-    TRUNK,
-    as_pairs,
-    as_points,
-    from_segment,
-    length,
-    squared,
-)
+from .model import Parts
+from .skeleton import COUNT, GROUP, HALF_WIDTHS, LIMBS, TRUNK, from_segment, length, squared
 from .snapshots import OwnedPoints, PyramidView, Snapshot
 from .table import RING
 
@@ -41,72 +32,54 @@ _FIRST_HEAD = len(_TORSO_PROBES)
 _FIRST_LIMB = _FIRST_HEAD + len(_HEAD_PROBES)
 _PER_LIMB = len(_LIMB_PROBES) // len(LIMBS)
 _PROBES = len(_FROM)
-_MOST_TRUNK_POINTS = 48
+_MAX_TRUNK_POINTS = 48
 
 
 def propagate(
-    people: np.ndarray,
-    jobs: np.ndarray,
-    source: Snapshot,
-    target: Snapshot,
-    model: Model,
-    parts: frozenset[str],
-) -> np.ndarray:
+    people: np.ndarray, jobs: np.ndarray, source: Snapshot, target: Snapshot, params: Params,
+    parts: Parts,
+) -> np.ndarray:  # fmt: skip
     """Move the `tracked` groups of (n, 2) jobs, each a row and a hypothesis, by one frame.
 
-    Returns (n, 4): which limbs ordinary tracking had lost.
+    Returns (n, 4): which limbs point tracking had lost.
     """
-    forward = target.tick > source.tick
-    clusters = target.clusters
-    if not forward:
-        owners, before, now = source.clusters
-        clusters = OwnedPoints(owners, now, before)
-    seconds = target.time - source.time or 1e-3
+    owned = target.owned
+    if target.tick < source.tick:
+        owned = OwnedPoints(source.owned.owners, source.owned.now, source.owned.before)
     shape = len(jobs), _PROBES
     probes, guesses = np.empty(shape, np.complex64), np.empty(shape, np.complex64)
     shifts = np.empty(len(jobs), np.complex128)
-    step = source.tick, target.tick, seconds
-    _place_probes(people, jobs, *step, clusters, model, probes, guesses, shifts)
+    step = source.tick, target.tick, target.time - source.time or 1e-3, owned, params.propagation
+    _place_probes(people, jobs, *step, probes, guesses, shifts)
     moved, passed = probes, np.zeros(shape, bool)
-    if "flow" in parts:
+    if parts.flow:
+        starts, steps = probes.view(np.float32), guesses.view(np.float32)
         pairs, ok = track_points(
-            source.picture, target.picture, as_pairs(probes.ravel()), as_pairs(guesses.ravel())
+            source.picture, target.picture, starts.reshape(-1, 2), steps.reshape(-1, 2)
         )
-        moved, passed = as_points(pairs).reshape(shape), ok.reshape(shape)
-    if "articulated-flow" not in parts:
-        model = model._replace(slipping=np.inf)
+        moved, passed = pairs.view(np.complex64).reshape(shape), ok.reshape(shape)
     lost = np.zeros((len(jobs), len(LIMBS)), bool)
-    _move(
-        people, jobs, *step, clusters, target.view, model,
-        probes, moved, passed, shifts, lost,
-    )  # fmt: skip
+    _move(people, jobs, *step, params.limb_search, target.view, probes, moved, passed, shifts, lost)
     return lost
 
 
 @kernel
 def _place_probes(
-    people: np.ndarray,
-    jobs: np.ndarray,
-    source: int,
-    target: int,
-    seconds: float,
-    clusters: OwnedPoints,
-    model: Model,
-    probes: np.ndarray,
-    guesses: np.ndarray,
+    people: np.ndarray, jobs: np.ndarray, source: int, target: int, seconds: float,
+    owned: OwnedPoints, params: PropagationParams, probes: np.ndarray, guesses: np.ndarray,
     shifts: np.ndarray,
-) -> None:
+) -> None:  # fmt: skip
     """Choose the points to track and guess their steps. One that is not wanted is put outside."""
-    starts, steps = np.empty((2, _MOST_TRUNK_POINTS), np.complex128)
-    coasting = seconds * np.exp(-abs(seconds) / model.momentum)
+    starts, steps = np.empty((2, _MAX_TRUNK_POINTS), np.complex128)
+    coasting = seconds * np.exp(-abs(seconds) / params.momentum)
     for job in range(len(jobs)):
         person = people[jobs[job, 0]]
         hypothesis = person.hypotheses[jobs[job, 1]]
         joints, covered = hypothesis.path[source % RING], person.covered[source % RING]
         shift = person.step[max(source, target) % RING] * (target - source) + 0j
-        count = 0 if person.hidden else _on_trunk(person, joints, clusters, starts, steps)
-        shifts[job] = _commonest(steps, count, shift, model.trunk_scatter * person.torso)
-        large = person.torso >= model.probed_torso
+        count = 0 if person.hidden else _on_trunk(person, joints, owned, starts, steps, params)
+        shifts[job] = _mode(steps, count, shift, params.trunk_scatter * person.torso)
+        large = person.torso >= params.probed_torso
         for probe in range(_PROBES):
             a, b, along = _FROM[probe], _TO[probe], _ALONG[probe]
             group = TRUNK if probe < _FIRST_LIMB else (probe - _FIRST_LIMB) // _PER_LIMB
@@ -120,18 +93,19 @@ def _place_probes(
 
 @kernel
 def _on_trunk(
-    person: Any, joints: np.ndarray, clusters: OwnedPoints, starts: np.ndarray, steps: np.ndarray
-) -> int:
+    person: Any, joints: np.ndarray, owned: OwnedPoints, starts: np.ndarray, steps: np.ndarray,
+    params: PropagationParams,
+) -> int:  # fmt: skip
     """Gather the points of the person's cluster that lie on the torso, and count them."""
-    owners, before, now = clusters
+    owners, before, now = owned
     low, high = 0, len(owners)
     while low < high:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if owners[middle] < person.id else (low, middle)
     neck, hips = (joints[5] + joints[6]) * 0.5, (joints[11] + joints[12]) * 0.5
     count = 0
-    while low < len(owners) and owners[low] == person.id and count < _MOST_TRUNK_POINTS:
-        if from_segment(before[low] + 0j, neck, hips) < 0.35 * person.torso:
+    while low < len(owners) and owners[low] == person.id and count < _MAX_TRUNK_POINTS:
+        if from_segment(before[low] + 0j, neck, hips) < params.trunk_radius * person.torso:
             starts[count], steps[count] = before[low], now[low] - before[low]
             count += 1
         low += 1
@@ -139,7 +113,7 @@ def _on_trunk(
 
 
 @kernel
-def _commonest(steps: np.ndarray, count: int, fallback: complex, scatter: float) -> complex:
+def _mode(steps: np.ndarray, count: int, fallback: complex, scatter: float) -> complex:
     """The step with most others near it, among the first few and the fallback."""
     best, most = fallback, 0.0
     for pick in range(-1, min(count, 12)):
@@ -154,103 +128,90 @@ def _commonest(steps: np.ndarray, count: int, fallback: complex, scatter: float)
 
 @kernel
 def _move(
-    people: np.ndarray,
-    jobs: np.ndarray,
-    source: int,
-    target: int,
-    seconds: float,
-    clusters: OwnedPoints,
-    view: PyramidView,
-    model: Model,
-    probes: np.ndarray,
-    moved: np.ndarray,
-    passed: np.ndarray,
-    shifts: np.ndarray,
-    lost: np.ndarray,
-) -> None:
-    starts, steps = np.empty((2, _MOST_TRUNK_POINTS + _FIRST_LIMB), np.complex128)
+    people: np.ndarray, jobs: np.ndarray, source: int, target: int, seconds: float,
+    owned: OwnedPoints, params: PropagationParams, search: LimbSearchParams, view: PyramidView,
+    probes: np.ndarray, moved: np.ndarray, passed: np.ndarray, shifts: np.ndarray, lost: np.ndarray,
+) -> None:  # fmt: skip
+    starts, steps = np.empty((2, _MAX_TRUNK_POINTS + _FIRST_LIMB), np.complex128)
     colours = np.empty((SAMPLES, 4), np.float32)
-    coasting = seconds * np.exp(-abs(seconds) / model.momentum)
+    coasting = seconds * np.exp(-abs(seconds) / params.momentum)
     for job in range(len(jobs)):
         person = people[jobs[job, 0]]
         hypothesis, torso = person.hypotheses[jobs[job, 1]], person.torso
         old, new = hypothesis.path[source % RING], hypothesis.path[target % RING]
 
-        count = 0 if person.hidden else _on_trunk(person, old, clusters, starts, steps)
+        count = 0 if person.hidden else _on_trunk(person, old, owned, starts, steps, params)
         for probe in range(_FIRST_HEAD):
             if passed[job, probe]:
-                starts[count], steps[count] = (
-                    probes[job, probe],
-                    moved[job, probe] - probes[job, probe],
-                )
+                starts[count] = probes[job, probe]
+                steps[count] = moved[job, probe] - probes[job, probe]
                 count += 1
         centre = (old[5] + old[6] + old[11] + old[12]) * 0.25
-        shift, turn = _similarity(starts, steps, count, centre, shifts[job], torso, model)
-        nod, weights = 0j, 1 / model.head_freedom - 1
+        shift, turn = _similarity(starts, steps, count, centre, shifts[job], torso, params)
+        head_step, weights = 0j, 1 / params.head_freedom - 1
         for probe in range(_FIRST_HEAD, _FIRST_LIMB):
             start = probes[job, probe]
             extra = moved[job, probe] - start - shift - turn * (start - centre)
-            weight = passed[job, probe] / (1 + squared(extra) / (model.limb_scatter * torso) ** 2)
-            nod, weights = nod + weight * extra, weights + weight
+            weight = passed[job, probe] / (1 + squared(extra) / (params.limb_scatter * torso) ** 2)
+            head_step, weights = head_step + weight * extra, weights + weight
         for joint in range(COUNT):
             step = shift + turn * (old[joint] - centre) if GROUP[joint] == TRUNK else shift
-            new[joint] = old[joint] + step + (nod * (1 / weights) if joint < 5 else 0j)
+            new[joint] = old[joint] + step + (head_step * (1 / weights) if joint < 5 else 0j)
 
         for limb in range(len(LIMBS)):
             root, middle, end = LIMBS[limb, 0], LIMBS[limb, 1], LIMBS[limb, 2]
             start = probes[job, limb]  # the first probes are beside the limbs' roots
             extra = moved[job, limb] - start - shift - turn * (start - centre)
-            weight = passed[job, limb] / (1 + squared(extra) / (model.limb_scatter * torso) ** 2)
-            new[root] += model.twist_freedom * weight * extra
+            weight = passed[job, limb] / (1 + squared(extra) / (params.limb_scatter * torso) ** 2)
+            new[root] += params.twist_freedom * weight * extra
             if not hypothesis.tracked[limb]:
                 continue
             first = _FIRST_LIMB + limb * _PER_LIMB
             middle_step, end_step = _limb_steps(
                 probes[job], moved[job], passed[job], first, new[root] - old[root] + 0j,
                 shift + hypothesis.velocity[middle] * coasting,
-                shift + hypothesis.velocity[end] * coasting, torso, model,
+                shift + hypothesis.velocity[end] * coasting, torso, params,
             )  # fmt: skip
             elbow, wrist = old[middle] + middle_step, old[end] + end_step
             covered = person.covered[source % RING]
             if not (person.hidden or covered[middle] or covered[end]):
-                upper = _held(old[middle] - old[root] + 0j, hypothesis.bones[limb, 0], model)
-                lower = _held(old[end] - old[middle] + 0j, hypothesis.bones[limb, 1], model)
+                upper = _restore_length(
+                    old[middle] - old[root] + 0j, hypothesis.bones[limb, 0], params
+                )
+                lower = _restore_length(
+                    old[end] - old[middle] + 0j, hypothesis.bones[limb, 1], params
+                )
                 guess = Limb(
                     new[root] + 0j, elbow, wrist, upper, lower,
                     HALF_WIDTHS[limb, 0] * torso, HALF_WIDTHS[limb, 1] * torso, torso,
                 )  # fmt: skip
                 elbow, wrist, hypothesis.misfit[limb], lost[job, limb] = fit_limb(
-                    view, hypothesis.template[limb], guess, model, colours
+                    view, hypothesis.template[limb], guess, search, colours
                 )
             new[middle], new[end] = elbow, wrist
             for joint in (middle, end):
                 measured = (new[joint] - old[joint] - shift) * (1 / seconds)
-                hypothesis.velocity[joint] += model.velocity_gain * (
+                hypothesis.velocity[joint] += params.velocity_gain * (
                     measured - hypothesis.velocity[joint]
                 )
 
 
 @kernel
-def _held(part: complex, observed: float, model: Model) -> complex:
+def _restore_length(part: complex, observed: float, params: PropagationParams) -> complex:
     """Keeps a part from shrinking frame by frame, as its samples slide along it."""
-    return part * (1 + model.rigidity * (observed / (length(part) + 1e-3) - 1))
+    return part * (1 + params.rigidity * (observed / (length(part) + 1e-3) - 1))
 
 
 @kernel
 def _similarity(
-    starts: np.ndarray,
-    steps: np.ndarray,
-    count: int,
-    centre: complex,
-    shift: complex,
-    torso: float,
-    model: Model,
-) -> tuple[complex, complex]:
+    starts: np.ndarray, steps: np.ndarray, count: int, centre: complex, shift: complex,
+    torso: float, params: PropagationParams,
+) -> tuple[complex, complex]:  # fmt: skip
     """Fit step = shift + turn * (start - centre) robustly, starting from `shift`."""
     turn = 0j
-    scatter = (model.trunk_scatter * torso) ** 2 + 0.01 * squared(shift)
+    scatter = (params.trunk_scatter * torso) ** 2 + 0.01 * squared(shift)
     for _ in range(3):
-        total, spread = 0.01, model.trunk_stiffness * torso**2
+        total, spread = 0.01, params.trunk_stiffness * torso**2
         place, step, moment = 0j, 0.01 * shift, 0j
         for point in range(count):
             arm = starts[point] - centre
@@ -266,27 +227,20 @@ def _similarity(
 
 @kernel
 def _limb_steps(
-    probes: np.ndarray,
-    moved: np.ndarray,
-    passed: np.ndarray,
-    first: int,
-    root: complex,
-    middle_guess: complex,
-    end_guess: complex,
-    torso: float,
-    model: Model,
-) -> tuple[complex, complex]:
+    probes: np.ndarray, moved: np.ndarray, passed: np.ndarray, first: int, root: complex,
+    middle_guess: complex, end_guess: complex, torso: float, params: PropagationParams,
+) -> tuple[complex, complex]:  # fmt: skip
     """The middle and end joints' steps that best explain the probes, by robust least squares."""
     middle, end = middle_guess, end_guess
     for _ in range(2):
-        mm, me, ee = model.momentum_weight, 0.0, model.momentum_weight
+        mm, me, ee = params.momentum_weight, 0.0, params.momentum_weight
         to_middle, to_end = mm * middle_guess, ee * end_guess
         for probe in range(first, first + _PER_LIMB):
             if passed[probe]:
                 along, step = _ALONG[probe], moved[probe] - probes[probe] + 0j
                 m, e = (along, 0.0) if probe == first else (1 - along, along)
                 step -= (1 - m - e) * root
-                error = length(step - m * middle - e * end) / (model.limb_scatter * torso)
+                error = length(step - m * middle - e * end) / (params.limb_scatter * torso)
                 weight = 1 / (1 + error**2)
                 mm, me, ee = mm + weight * m * m, me + weight * m * e, ee + weight * e * e
                 to_middle, to_end = to_middle + weight * m * step, to_end + weight * e * step

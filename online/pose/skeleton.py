@@ -17,7 +17,7 @@ HALF_WIDTHS = np.array([[0.095, 0.075], [0.095, 0.075], [0.15, 0.11], [0.15, 0.1
 """Of each limb's upper and lower part, in torso heights."""
 LONGEST = np.array([0, 0.3, 0.3, 0.4, 0.4, 0.8, 0.8, 0.7, 0.7, 0.65, 0.65, 1.2, 1.2, 1, 1, 1, 1])
 """How far each joint can be from its parent, in torso heights."""
-SMALLEST_TORSO = 4.0
+MIN_TORSO = 4.0
 
 
 @kernel
@@ -42,7 +42,7 @@ def torso_height(joints: np.ndarray) -> float:
     """The unit of all lengths. The legs and shoulders stand in for a foreshortened torso."""
     torso = abs(joints[5] + joints[6] - joints[11] - joints[12]) / 2
     legs = np.abs(joints[13:] - joints[11:15]).sum() / 2
-    return float(max(torso, legs / 1.9, abs(joints[5] - joints[6]), SMALLEST_TORSO))
+    return float(max(torso, legs / 1.9, abs(joints[5] - joints[6]), MIN_TORSO))
 
 
 def as_points(pairs: np.ndarray) -> np.ndarray:

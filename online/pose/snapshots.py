@@ -35,7 +35,7 @@ class Snapshot:
     time: float
     picture: ImagePyramid
     view: PyramidView
-    clusters: OwnedPoints
+    owned: OwnedPoints
 
 
 def take_snapshot(scene: Scene, tick: int) -> Snapshot:
@@ -44,9 +44,9 @@ def take_snapshot(scene: Scene, tick: int) -> Snapshot:
     slots = slots[(store.owner[slots] > 0) & (store.age[slots] > 0)]
     slots = slots[np.argsort(store.owner[slots], kind="stable")]
     before, now = (as_points(store.positions(back))[slots] for back in (1, 0))
-    clusters = OwnedPoints(store.owner[slots], before, now)
+    owned = OwnedPoints(store.owner[slots], before, now)
     time = float(store.times[store.tick % DEPTH])
-    return Snapshot(tick, time, scene.picture.to_keep(), view_of(scene.picture), clusters)
+    return Snapshot(tick, time, scene.picture.to_keep(), view_of(scene.picture), owned)
 
 
 def view_of(picture: ImagePyramid) -> PyramidView:

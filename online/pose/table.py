@@ -22,7 +22,7 @@ HYPOTHESIS = np.dtype(
         ("velocity", "c8", COUNT),  # pixels a second, apart from the trunk's
         ("confidence", "f4", COUNT),  # c of equation 5.4
         ("visibility", "f4", COUNT),
-        ("drift", "f8", COUNT),  # the person's, in its frame
+        ("drift", "f8", COUNT),  # the person's drift in the frame that was observed
         ("distances", "f4", (2, COUNT)),  # worst distances from this track and from any other
         ("trust", "f4", (2, COUNT)),  # agreement with the choice now, and in its own frame
         ("tracked", "u1", len(LIMBS) + 1),  # the other groups follow the chosen trajectory
@@ -35,7 +35,7 @@ HYPOTHESIS = np.dtype(
 PERSON = np.dtype(
     [
         ("id", "i8"),
-        ("start_tick", "i8"),  # a tick
+        ("start_tick", "i8"),
         ("newest", "i8"),  # a hypothesis, or -1 until the network has seen the person
         ("torso", "f8"),  # the torso's height in pixels
         ("box", "f8", 4),

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +13,7 @@ from ..settings import Settings
 from ..types import MAX_FRAME_SIDE, Pose, PoseObservation, PoseRequest
 from .estimates import NOW, THEN, begin_frame, estimate, find_covered, follow_chosen
 from .hypotheses import HypothesisBuilder
-from .limbs.proposals import LimbFinder
-from .limbs.recovery import extend_points, propose_limb
-from .model import Model, chosen_parts
-from .mrf.segmentability import discard_unlikely
+from .model import chosen_parts
 from .mrf.selection import choose
 from .propagation import propagate
 from .scheduler import PoseScheduler
@@ -22,12 +21,7 @@ from .skeleton import LIMBS
 from .snapshots import Snapshot, take_snapshot
 from .table import PROPOSAL, RING, PoseTable
 
-LEAST_PRESENCE = 0.5
-STALE = 3.0
-"""Seconds after which a pose that no network has confirmed is given up."""
-_PICTURE_SECONDS, _MOST_PICTURES = 0.45, 14
-_MOST_PAST_FRAMES = 8192
-_RESCUES = frozenset({"dense-flow", "pose-from-flow"})
+_MAX_PAST_FRAMES = 8192
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +34,15 @@ class _Past:
 class PoseTracker:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._parts = chosen_parts(settings.pose_parts)
-        self._model = Model()
-        self._finder = LimbFinder() if "pose-from-flow" in self._parts else None
+        params, parts = settings.params, chosen_parts(settings.pose_parts)
+        self._params, self._parts = params, parts
+        if not parts.articulated_flow:
+            self._params = params.changed({"limb_search.slipping": np.inf})
+        self._dense = parts.dense_flow and _load("limbs.dense").extend_points
+        self._finder = parts.pose_from_flow and _load("limbs.proposals").LimbFinder(params)
+        self._pruner = parts.segmentability and _load("mrf.segmentability").discard_unlikely
+        rate = settings.pose_rate
+        self._max_age = params.hypotheses.max_age + (1 / rate if rate else 0.0)
         self._past: dict[int, _Past] = {}
         """By frame index, until the frame has left the window."""
         self._tick = -1
@@ -53,7 +53,7 @@ class PoseTracker:
         """Forget everyone, as after a cut. Earlier frames can still be settled."""
         self._table = PoseTable()
         self._snapshots: dict[int, Snapshot] = {}
-        self._scheduler = PoseScheduler(self._settings.pose_rate)
+        self._scheduler = PoseScheduler(self._settings.pose_rate, self._params.pose_scheduler)
 
     def update(
         self, scene: Scene, observations: Iterable[PoseObservation], unsettled: int | None = None
@@ -65,7 +65,7 @@ class PoseTracker:
         if scene.previous is None:
             self.reset()
         self._tick = tick = self._tick + 1
-        time = scene.frame.time
+        time, params = scene.frame.time, self._params
         seconds = scene.trajectories.elapsed() if tick else 0.0
         self._times[tick % RING], self._indices[tick % RING] = time, scene.frame.index
         poses = self._remember(scene, unsettled or scene.frame.index)
@@ -79,34 +79,36 @@ class PoseTracker:
         observations = list(observations)
         if not len(jobs) and not observations:
             self._snapshots.clear()
-            follow_chosen(people, rows, tick, seconds, self._model)
+            follow_chosen(people, rows, tick, seconds, params.joint_filter)
             return {}
 
         snapshot = self._keep_snapshot(scene)
         lost = self._propagate(scene, jobs, snapshot) if len(jobs) else []
-        follow_chosen(people, rows, tick, seconds, self._model)
-        find_covered(people, rows, tick, scene.picture.width, scene.picture.height)
+        follow_chosen(people, rows, tick, seconds, params.joint_filter)
+        find_covered(
+            people, rows, tick, scene.picture.width, scene.picture.height, params.joint_filter
+        )
 
-        builder = HypothesisBuilder(people, rows, self._snapshots, self._model, self._parts)
+        builder = HypothesisBuilder(people, rows, self._snapshots, self._params, self._parts)
         seen = {self._observe(builder, observation) for observation in observations}
         if self._finder and lost:  # a search takes tens of milliseconds, so limbs take turns
             row, limb = lost[tick % len(lost)]
-            seen.add(row if propose_limb(scene, self._finder, builder, row, limb) else None)
+            seen.add(row if self._finder.propose(scene, builder, row, limb) else None)
         for row in [row for row in seen if row is not None]:
-            pruner = None
-            if "segmentability" in self._parts:
-                pruner = partial(discard_unlikely, scene, float(people["torso"][row]))
-            choose(people[row], tick, self._times, self._model, self._parts, pruner)
-            if "hindsight" in self._parts:
-                self._look_back(row, scene.picture.scale)
+            pruner, torso = None, float(people["torso"][row])
+            if self._pruner:
+                pruner = partial(self._pruner, scene, torso, params=params.segmentability)
+            choose(people[row], tick, self._times, self._params, self._parts, pruner)
+            if self._parts.hindsight:
+                self._smooth(row, scene.picture.scale)
 
         hypotheses = people["hypotheses"]
         newest = people["newest"][rows]
         ages = time - hypotheses["time"][rows, newest]
-        stale = rows[(newest >= 0) & (ages > STALE + self._slowest_interval)]
+        stale = rows[(newest >= 0) & (ages > self._max_age)]
         people["newest"][stale], hypotheses["used"][stale] = -1, False
         ticks = np.full(len(rows), tick)
-        keypoints = estimate(people, rows, ticks, NOW, self._model, scene.picture.scale)
+        keypoints = estimate(people, rows, ticks, NOW, params.joint_filter, scene.picture.scale)
         known = people["newest"][rows] >= 0
         for figure, points, age, has in zip(figures, keypoints, ages.tolist(), known, strict=True):
             if has:
@@ -136,10 +138,6 @@ class PoseTracker:
             rows[into_id] = both[int(latest.max(axis=1).argmax())]
             people["id"][rows[into_id]] = into_id
 
-    @property
-    def _slowest_interval(self) -> float:
-        return 1 / self._settings.pose_rate if self._settings.pose_rate else 0.0
-
     def _remember(self, scene: Scene, unsettled: int) -> dict[int, Pose]:
         """Open this frame's entry, and drop those that have been settled long ago."""
         horizon = self._times[(self._tick - 1) % RING] - 2 * self._settings.window
@@ -147,7 +145,7 @@ class PoseTracker:
             index, oldest = next(iter(self._past.items()))
             if (oldest.time >= horizon or index >= unsettled) and len(
                 self._past
-            ) < _MOST_PAST_FRAMES:
+            ) < _MAX_PAST_FRAMES:
                 break
             del self._past[index]
         self._past[scene.frame.index] = past = _Past(self._tick, scene.frame.time, {})
@@ -155,9 +153,10 @@ class PoseTracker:
 
     def _keep_snapshot(self, scene: Scene) -> Snapshot:
         self._snapshots[self._tick] = snapshot = take_snapshot(scene, self._tick)
+        params = self._params.hypotheses
         for tick in list(self._snapshots)[:-2]:
-            old = snapshot.time - self._snapshots[tick].time > _PICTURE_SECONDS
-            if old or len(self._snapshots) > _MOST_PICTURES:
+            old = snapshot.time - self._snapshots[tick].time > params.max_delay
+            if old or len(self._snapshots) > min(params.max_delay_frames, RING):
                 del self._snapshots[tick]
         return snapshot
 
@@ -166,15 +165,15 @@ class PoseTracker:
     ) -> list[tuple[int, int]]:
         """Extend the joint trajectories, and return the row and limb of each that stays lost."""
         people, before = self._table.records, self._snapshots[self._tick - 1]
-        lost = propagate(people, jobs, before, snapshot, self._model, self._parts)
+        lost = propagate(people, jobs, before, snapshot, self._params, self._parts)
         unfound = []
-        for job, limb in np.argwhere(lost) if self._parts & _RESCUES else ():
+        for job, limb in np.argwhere(lost) if self._dense or self._finder else ():
             row, k = jobs[job]
             person = people[row]
             if person["chosen"][LIMBS[limb, 2]] == k:
-                if "dense-flow" in self._parts:
-                    extend_points(scene, before, snapshot, person, k, limb)
-                if person["hypotheses"][k]["misfit"][limb] > self._model.lost:
+                if self._dense:
+                    self._dense(scene, before, snapshot, person, k, limb, self._params.dense_flow)
+                if person["hypotheses"][k]["misfit"][limb] > self._params.limb_search.lost:
                     unfound.append((int(row), int(limb)))
         return unfound
 
@@ -187,9 +186,10 @@ class PoseTracker:
         person = self._table.records[row]
         if past.tick < max(person["start_tick"], self._tick - RING + 1):
             return None
-        found = observation.presence >= LEAST_PRESENCE and _is_sane(observation)
-        # Without this, a skeleton that has slipped onto a neighbour could never be put right.
-        # And a doubtful first one, whose joints are still judged singly, is better than none.
+        found = observation.presence >= self._params.hypotheses.min_presence and _is_sane(
+            observation
+        )
+        # After a failed run the next is kept, or a pose that slipped onto a neighbour would stay.
         force = person["newest"] < 0 or self._scheduler.failures(track) >= 1
         force = force and not person["hidden"]
         found = found and builder.add(row, observation, past.tick, past.time, force)
@@ -205,7 +205,7 @@ class PoseTracker:
         self._scheduler.answered(track, bool(found), float(reach))
         return row if found else None
 
-    def _look_back(self, row: int, scale: float) -> None:
+    def _smooth(self, row: int, scale: float) -> None:
         """Correct the frames that have an observation still on record before them."""
         person = self._table.records[row]
         hypotheses = person["hypotheses"][:PROPOSAL]
@@ -216,7 +216,9 @@ class PoseTracker:
         first = np.sort(ticks)[1] if len(ticks) == PROPOSAL else person["start_tick"]
         span = np.arange(max(first, self._tick - RING + 1), self._tick)
         rows = np.full(len(span), row, np.intp)
-        keypoints = estimate(self._table.records, rows, span, THEN, self._model, scale)
+        keypoints = estimate(
+            self._table.records, rows, span, THEN, self._params.joint_filter, scale
+        )
         ages = np.abs(self._times[span % RING, None] - times).min(axis=1).tolist()
         track = int(person["id"])
         for index, points, age in zip(
@@ -224,6 +226,11 @@ class PoseTracker:
         ):
             if index in self._past:
                 self._past[index].poses[track] = Pose(points, age)
+
+
+def _load(module: str) -> Any:
+    """A part that is off by default, imported only when it is asked for."""
+    return import_module(f".{module}", __package__)
 
 
 def _is_sane(observation: PoseObservation) -> bool:

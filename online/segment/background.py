@@ -3,24 +3,16 @@
 import cv2
 import numpy as np
 
-from ..frames.pyramid import ImagePyramid
+from ..frames.pyramid import WORKING_SIDE, ImagePyramid
 from ..numerics.dtypes import f32, i32
 from ..numerics.jit import kernel
+from ..params.segment import BackgroundParams
 from ..scene import Scene
 
 UNKNOWN = 255
 """The change of a pixel whose background has not been seen."""
 CHANGED = 64
 """The change at which a pixel differs from the background by more than its noise."""
-_MEMORY = 1.0
-"""Seconds in which an unprotected pixel becomes background."""
-_LEAST_CHANGE = 14.0
-_NOISE_MARGIN = 2.5
-_DRIFT = 0.4
-"""Pixels of the camera's motion that build up before the plate is moved, since moving blurs it."""
-_TREMOR = 0.15
-"""Working pixels of camera motion in a frame that are only the estimate's noise."""
-_GHOST_EDGE = 0.6
 _SQUARE = np.ones((3, 3), np.uint8)
 _Y, _U, _V, _NOISE, _SEEN = range(5)
 
@@ -28,8 +20,9 @@ _Y, _U, _V, _NOISE, _SEEN = range(5)
 class Background:
     """Works on one level of the pyramid. Call `compare` on every frame, and `learn` after it."""
 
-    def __init__(self, picture: ImagePyramid) -> None:
-        self.level = int(max(picture.width, picture.height) > 480)
+    def __init__(self, picture: ImagePyramid, params: BackgroundParams) -> None:
+        self._params = params
+        self.level = int(max(picture.width, picture.height) > WORKING_SIDE / 2)
         self._plate = np.zeros((5, *picture.levels[self.level].shape), f32)
         blank = np.zeros(self._plate.shape[1:], np.uint8)
         self._planes: tuple[np.ndarray, np.ndarray, np.ndarray] = blank, blank, blank
@@ -43,17 +36,17 @@ class Background:
         blue, red = (cv2.resize(plane, size) for plane in scene.picture.chroma)
         self._planes = luma, blue, red
         camera = scene.trajectories.camera
-        if camera.motion > _TREMOR:
+        if camera.motion > self._params.tremor:
             self._drift[:2] = camera.matrix / (1, 1, 1 << self.level) @ self._drift
         corners = [[0, size[0]], [0, size[1]], [1, 1]]
-        if np.abs((self._drift - np.eye(3)) @ corners).max() > _DRIFT:
+        if np.abs((self._drift - np.eye(3)) @ corners).max() > self._params.max_drift:
             self._plate = _shift_plate(self._plate, np.linalg.inv(self._drift))
             self._drift = np.eye(3)
         # A camera's exposure changes faster than the plate learns.
         known = self._plate[_SEEN, ::16, ::16] > 0
         ratios = (luma[::16, ::16] + f32(8))[known] / (self._plate[_Y, ::16, ::16] + 8)[known]
         self._gain = float(np.sort(ratios)[len(ratios) // 2]) if len(ratios) else 1.0
-        return _compare(*self._planes, self._plate, self._gain)
+        return _compare(*self._planes, self._plate, self._gain, self._params)
 
     def clear_ghost(self, window: tuple[slice, slice], shape: np.ndarray) -> bool:
         """Forget a changed area if it is the plate that shows its outline, not the picture.
@@ -65,13 +58,14 @@ class Background:
             cv2.mean(cv2.morphologyEx(luma[window], cv2.MORPH_GRADIENT, _SQUARE), outline)[0]
             for luma in (self._planes[0], self._plate[_Y])
         )
-        if ghost := now < _GHOST_EDGE * usual:
+        if ghost := now < self._params.ghost_edge * usual:
             self._plate[_SEEN][window][(shape | outline) > 0] = 0
         return ghost
 
     def learn(self, protected: np.ndarray, seconds: float) -> None:
         """Take in the frame last compared, except where the uint8 image `protected` is set."""
-        _learn(*self._planes, self._plate, self._gain, protected, min(seconds / _MEMORY, 0.5))
+        rate = min(seconds / self._params.memory, 0.5)
+        _learn(*self._planes, self._plate, self._gain, protected, rate)
 
 
 @kernel
@@ -104,24 +98,25 @@ def _shift_plate(plate: np.ndarray, back: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _difference(light: float, usual: float, du: float, dv: float) -> float:
-    """A shadow takes away up to a third of the light, so that much darkening counts half."""
-    shadow = min(max(usual - light, f32(0)), usual * f32(0.33))
+def _difference(light: float, usual: float, du: float, dv: float, share: float) -> float:
+    """A shadow takes away up to `share` of the light, so that much darkening counts half."""
+    shadow = min(max(usual - light, f32(0)), usual * f32(share))
     return abs(light - usual) - f32(0.5) * shadow + f32(2) * (abs(du) + abs(dv))
 
 
 @kernel
 def _compare(
-    luma: np.ndarray, blue: np.ndarray, red: np.ndarray, plate: np.ndarray, gain: float
-) -> np.ndarray:
+    luma: np.ndarray, blue: np.ndarray, red: np.ndarray, plate: np.ndarray, gain: float,
+    params: BackgroundParams,
+) -> np.ndarray:  # fmt: skip
     change = np.empty(luma.shape, np.uint8)
     for y in range(len(luma)):
         for x in range(luma.shape[1]):
             difference = _difference(
                 f32(luma[y, x]), f32(gain) * plate[_Y, y, x],
-                f32(blue[y, x]) - plate[_U, y, x], f32(red[y, x]) - plate[_V, y, x],
+                f32(blue[y, x]) - plate[_U, y, x], f32(red[y, x]) - plate[_V, y, x], params.shadow,
             )  # fmt: skip
-            limit = f32(_LEAST_CHANGE) + f32(_NOISE_MARGIN) * plate[_NOISE, y, x]
+            limit = f32(params.min_change) + f32(params.noise_margin) * plate[_NOISE, y, x]
             level = min(f32(CHANGED) * difference / limit, f32(UNKNOWN - 1))
             change[y, x] = i32(level if plate[_SEEN, y, x] > 0 else f32(UNKNOWN))
     return change
@@ -145,7 +140,7 @@ def _learn(
             expected = f32(gain) * usual[x]
             error = f32(luma[y, x]) - expected
             usual[x] = expected + rates[x] * error
-            # Clipped, so that someone who passes unprotected does not deafen the pixel.
+            # Clipped, so that someone who passes unprotected does not inflate the noise.
             clipped = min(abs(error), f32(2) * noise[x] + f32(4))
             noise[x] += f32(0.5) * min(rates[x], f32(rate)) * (clipped + f32(0.01) - noise[x])
         for plane, image in ((_U, blue), (_V, red)):

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from ..numerics.jit import kernel
 from ..numerics.spectral import Graph, graph_from_edges
+from ..params import Params
 from ..scene import Scene
 from ..trajectories.affinity import SIGMA, VELOCITY_SPAN, affinity
 from ..trajectories.store import DEPTH
@@ -15,30 +16,22 @@ from .patch import Patch
 from .random_walker import random_walk
 from .regions import find_regions
 
-SAMPLES = 130_000
-EIGENVECTORS = 16
-MOST_CLUSTERS = 48
-SEED_HOLD = 1.0
-HINDSIGHT = 1.0
-"""Seconds of each trajectory that are compared."""
-TOLERANCE = 3.0
-"""A multiple of the tracker's sigma, since these links are longer than its own."""
 _NEIGHBOUR_RANKS = [2, 3, 4, 5, 6, 8, 11, 16, 24, 40, 64]
-_STRANGERS = 4
+_RANDOM_LINKS = 4
 
 
-def occlusion_boundaries(scene: Scene) -> np.ndarray:
+def occlusion_boundaries(scene: Scene, params: Params) -> np.ndarray:
     """A float32 map of the whole frame at a reduced size, 0 inside things.
 
     An outline takes the highest merge threshold at which its two sides are still apart.
     """
-    picture = scene.picture
-    step = max(math.sqrt(picture.width * picture.height / SAMPLES), 1)
+    picture, own = scene.picture, params.boundaries
+    step = max(math.sqrt(picture.width * picture.height / own.samples), 1)
     patch = Patch.over((0, 0, picture.width, picture.height), step)
     boundaries = np.zeros((patch.height, patch.width), np.float32)
     whole = np.s_[: max(round(picture.height / step), 1), : max(round(picture.width / step), 1)]
-    points, graph = frame_graph(scene)
-    fragments = fragment(embed(graph, EIGENVECTORS), points)
+    points, graph = frame_graph(scene, params)
+    fragments = fragment(embed(graph, own.eigenvectors, params.embedding), points)
     sums, counts = fragments.borders()
     if len(sums) < 2:
         return boundaries[whole]
@@ -46,18 +39,16 @@ def occlusion_boundaries(scene: Scene) -> np.ndarray:
     for level, groups in merges(sums, counts):
         np.minimum(parted_until, level, out=parted_until, where=groups == groups[:, None])
 
-    regions = find_regions(patch.colours(picture))
+    regions = find_regions(patch.colours(picture), params.superpixels)
     placed = fragments.labels >= 0
     columns, rows = ((points[placed] + 0.5) / step).astype(int).T
     homes = regions.labels[rows.clip(0, patch.height - 1), columns.clip(0, patch.width - 1)]
     votes = np.zeros((len(sums), len(regions.sizes)), np.float32)
     np.add.at(votes, (fragments.labels[placed], homes), 1)
-    largest = np.argsort(-votes.sum(1), kind="stable")[:MOST_CLUSTERS]
-    total = votes[largest].sum(0)
-    holds = np.float32(SEED_HOLD) * total
-    potentials = [
-        random_walk(regions, own / np.maximum(total, 1), holds, 0.004) for own in votes[largest]
-    ]
+    largest = np.argsort(-votes.sum(1), kind="stable")[: own.max_clusters]
+    total, scale = votes[largest].sum(0), params.superpixels.boundary_scale
+    seeds = votes[largest] / np.maximum(total, 1)
+    potentials = [random_walk(regions, seed, total, scale, own.tolerance) for seed in seeds]
     # What no walker reaches goes to the largest cluster, which is the background as a rule.
     potentials[0] = potentials[0] + np.maximum(1 - np.sum(potentials, 0), 0)
     clusters = largest[np.argmax(potentials, 0)][regions.labels]
@@ -66,7 +57,7 @@ def occlusion_boundaries(scene: Scene) -> np.ndarray:
     return boundaries[whole]
 
 
-def frame_graph(scene: Scene) -> tuple[np.ndarray, Graph]:
+def frame_graph(scene: Scene, params: Params) -> tuple[np.ndarray, Graph]:
     """The points of the trajectories that have a velocity, and their affinities (equation 3.4).
 
     The tracker keeps affinities only near people, and a request for boundaries must not change
@@ -78,13 +69,14 @@ def frame_graph(scene: Scene) -> tuple[np.ndarray, Graph]:
     slots = slots[store.age[slots] >= min(span, max(store.age[slots].max(initial=0), 1))]
     points, count = store.positions()[slots], len(slots)
     near = KDTree(points).query(points, _NEIGHBOUR_RANKS)[1]
-    strangers = np.random.default_rng(0).integers(max(count, 1), size=(count, _STRANGERS))
-    partners = np.hstack([near, strangers])
+    far = np.random.default_rng(0).integers(max(count, 1), size=(count, _RANDOM_LINKS))
+    partners = np.hstack([near, far])
     first, column = np.nonzero((partners < count) & (partners != np.arange(count)[:, None]))
     second = partners[first, column]
     weights = _affinities(
         slots[first], slots[second], store.ring, store.times, store.tick, store.age,
-        span, store.frames_within(HINDSIGHT), scene.picture.height / 5,
+        span, store.frames_within(params.boundaries.span), scene.picture.height / 5,
+        params.boundaries.sigma_factor * SIGMA,
     )  # fmt: skip
     return points, graph_from_edges(count, np.ascontiguousarray(first), second, weights)
 
@@ -92,7 +84,7 @@ def frame_graph(scene: Scene) -> tuple[np.ndarray, Graph]:
 @kernel
 def _affinities(
     first: np.ndarray, second: np.ndarray, ring: np.ndarray, times: np.ndarray, tick: int,
-    age: np.ndarray, span: int, reach: int, unit: float,
+    age: np.ndarray, span: int, reach: int, unit: float, sigma: float,
 ) -> np.ndarray:  # fmt: skip
     weights = np.empty(len(first), np.float32)
     for edge in range(len(first)):
@@ -106,6 +98,6 @@ def _affinities(
             dv = dy - ring[then, i, 1] + ring[then, j, 1]
             distance = max(distance, dx * dx + dy * dy)
             speed = max(speed, (du * du + dv * dv) / max(times[now] - times[then], 1e-3) ** 2)
-        weight = affinity(np.sqrt(distance) / unit, speed / unit**2, TOLERANCE * SIGMA)
+        weight = affinity(np.sqrt(distance) / unit, speed / unit**2, sigma)
         weights[edge] = weight if weight > 1e-3 else 0
     return weights

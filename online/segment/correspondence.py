@@ -4,17 +4,12 @@ import numpy as np
 
 from ..numerics.dtypes import f32, i32, u32
 from ..numerics.jit import kernel
+from ..params.segment import SuperpixelParams
 from ..trajectories.store import DEPTH
 from .regions import CELL
 
 _SAMPLES = 8
 """The pixels of a superpixel that are compared; a power of two."""
-_NOISE = 4.0
-"""A mean difference at which a match is good enough to stop searching."""
-_TRAVEL_COST = 0.5
-"""Grey levels per sample of distance from both the figure's and the background's motion."""
-_POOR_MATCH = 40.0
-"""The mean difference at which what is carried counts half."""
 _SEARCH = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 
 
@@ -55,7 +50,7 @@ def trajectory_hints(
 @kernel
 def match_superpixels(
     labels: np.ndarray, image: np.ndarray, before: np.ndarray, hints: np.ndarray,
-    guesses: np.ndarray,
+    guesses: np.ndarray, params: SuperpixelParams,
 ) -> tuple[np.ndarray, np.ndarray]:  # fmt: skip
     """Each superpixel's whole shift into `before`, and its cost there and at the camera's shift.
 
@@ -90,7 +85,7 @@ def match_superpixels(
             continue
         x, y = k % columns * CELL + CELL // 2, k // columns * CELL + CELL // 2
         for attempt in range(0 if first else 3, 13 if first else 9):
-            if attempt > 1 and ranked[k] < _NOISE:
+            if attempt > 1 and ranked[k] < params.good_match:
                 break
             if attempt < 2:
                 u, v = guesses[attempt, 0], guesses[attempt, 1]
@@ -103,7 +98,7 @@ def match_superpixels(
                 u, v = shifts[other, 0], shifts[other, 1]
             else:
                 reach = (4 if attempt < 9 else 2) if first else 1
-                if ranked[k] < _NOISE * reach:
+                if ranked[k] < params.good_match * reach:
                     continue
                 u = shifts[k, 0] + reach * _SEARCH[attempt & 3, 0]
                 v = shifts[k, 1] + reach * _SEARCH[attempt & 3, 1]
@@ -123,8 +118,8 @@ def match_superpixels(
                 abs(u - guesses[0, 0]) + abs(v - guesses[0, 1]),
                 abs(u - guesses[1, 0]) + abs(v - guesses[1, 1]),
             )
-            if cost + _TRAVEL_COST * travel < ranked[k]:
-                ranked[k], costs[k, 0] = cost + _TRAVEL_COST * travel, cost
+            if cost + params.travel_cost * travel < ranked[k]:
+                ranked[k], costs[k, 0] = cost + params.travel_cost * travel, cost
                 shifts[k, 0], shifts[k, 1] = u, v
     return shifts, costs
 
@@ -143,18 +138,19 @@ def _pack(image: np.ndarray, margin: int) -> np.ndarray:
 
 @kernel
 def warp(
-    labels: np.ndarray, shifts: np.ndarray, costs: np.ndarray, earlier: np.ndarray, fade: float
-) -> np.ndarray:
+    labels: np.ndarray, shifts: np.ndarray, costs: np.ndarray, earlier: np.ndarray, fade: float,
+    params: SuperpixelParams,
+) -> np.ndarray:  # fmt: skip
     """Move signed evidence from the earlier frame with the superpixels. Poor matches weaken it."""
     stride, values = earlier.shape[1], earlier.reshape(-1)
-    offsets, trust = np.empty(len(shifts), np.int32), np.empty(len(shifts), np.float32)
+    offsets, gain = np.empty(len(shifts), np.int32), np.empty(len(shifts), np.float32)
     for k in range(len(shifts)):
         offsets[k] = shifts[k, 1] * stride + shifts[k, 0]
-        trust[k] = fade / (1 + (costs[k, 0] / _POOR_MATCH) ** 2)
-    carried = np.empty(labels.shape, np.float32)
+        gain[k] = fade / (1 + (costs[k, 0] / params.poor_match) ** 2)
+    warped = np.empty(labels.shape, np.float32)
     for y in range(len(labels)):
         for x in range(labels.shape[1]):
             k = u32(labels[y, x])
             at = min(max(y * stride + x + offsets[k], 0), len(values) - 1)
-            carried[y, x] = trust[k] * values[u32(at)]
-    return carried
+            warped[y, x] = gain[k] * values[u32(at)]
+    return warped

@@ -7,12 +7,8 @@ import numpy as np
 from scipy.spatial import Delaunay
 
 from ..numerics.spectral import Graph, components, eigenvectors, rotate, subgraph
+from ..params.segment import EmbeddingParams
 
-SPECTRAL_THRESHOLD = 0.85
-"""Eigenvectors with a smaller eigenvalue are left out."""
-SMALLEST_CLUSTER = 4
-WEAKEST_LINK = 0.03
-"""Parts of the graph that nothing stronger joins are embedded apart, which is much cheaper."""
 _ROUNDS = 4
 
 
@@ -59,18 +55,18 @@ class Fragments(NamedTuple):
         return np.append(merge_below(threshold, *self.borders()), -1)[self.labels]
 
 
-def embed(graph: Graph, most: int, threshold: float = SPECTRAL_THRESHOLD) -> list[Embedding]:
+def embed(graph: Graph, most: int, params: EmbeddingParams) -> list[Embedding]:
     """Equation 3.6's eigenvectors: up to `most` for each connected part."""
-    parts = components(graph, WEAKEST_LINK)
+    parts = components(graph, params.min_link)
     embeddings = []
-    for part in np.flatnonzero(np.bincount(parts) >= SMALLEST_CLUSTER):
+    for part in np.flatnonzero(np.bincount(parts) >= params.min_cluster):
         nodes = np.flatnonzero(parts == part)
-        count = min(most, len(nodes) // SMALLEST_CLUSTER)
+        count = min(most, len(nodes) // params.min_cluster)
         values, vectors = np.ones(1), np.ones((len(nodes), 1))
         if count > 1:
             start = np.full(len(nodes), -1)
             values, vectors = eigenvectors(subgraph(graph, nodes), count, start, _ROUNDS)
-        kept = max(np.count_nonzero(values > threshold), 1)
+        kept = max(np.count_nonzero(values > params.min_eigenvalue), 1)
         embeddings.append(Embedding(nodes, values[:kept], vectors[:, :kept].copy()))
     return embeddings
 

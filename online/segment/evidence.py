@@ -1,11 +1,10 @@
 """What each sample of a patch says about lying on one figure, as signed evidence."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..numerics.dtypes import f32, i32, u32
 from ..numerics.jit import kernel
+from ..params.segment import CueParams
 from ..types import Box
 from .background import UNKNOWN
 from .regions import CELL
@@ -13,35 +12,9 @@ from .regions import CELL
 COLOUR_BINS = 8 * 16 * 16
 BINS = COLOUR_BINS + 16
 """A histogram of colours, and after it one of the change from the background."""
-_RARE = 0.002
-"""A bin that holds less than this share of the samples says little."""
 _UPRIGHT = np.array([0.1, 0.38, 0.68, 0.75, 0.75, 0.68, 0.61, 0.55, 0.51, 0.47, 0.38], f32)
 _ROUND = np.array([0.17, 0.47, 0.61, 0.7, 0.73, 0.75, 0.73, 0.7, 0.61, 0.47, 0.17], f32)
 """The usual width of a body, as a share of its box, from top to bottom."""
-
-
-class Weights(NamedTuple):
-    """What each cue is worth, roughly in log odds."""
-
-    shape: float = 1.6
-    flank: float = 1.3
-    outside: float = 2.1
-    hidden: float = 0.1
-    silhouette: float = 2.8
-    previous: float = 0.7
-    nearer: float = 0.4
-    rival: float = 2.0
-    foreground: float = 1.5
-    own_points: float = 0.17
-    free_points: float = 0.2
-    others_points: float = 0.5
-    colour: float = 1.5
-    change: float = 2.0
-    motion: float = 12.0
-    hold: float = 2.3
-    """Of a superpixel's own evidence, against the edges to its neighbours."""
-    walker: float = 1.8
-    """Of a superpixel's potential, against one sample's own evidence."""
 
 
 @kernel
@@ -52,8 +25,8 @@ def squash(evidence: float) -> float:
 
 @kernel
 def box_evidence(
-    shape: tuple[int, int], box: Box, upright: bool, visibility: float, firmness: float,
-    weights: Weights,
+    shape: tuple[int, int], box: Box, upright: bool, visibility: float, box_weight: float,
+    weights: CueParams,
 ) -> np.ndarray:  # fmt: skip
     """Where a body usually lies in a box, which is given in samples."""
     height, width = shape
@@ -61,8 +34,8 @@ def box_evidence(
     across = np.empty(width, f32)
     for x in range(width):
         across[x] = abs(2 * (x + 0.5) - box[0] - box[2]) / (box[2] - box[0])
-    pro, flank = f32(firmness * weights.shape), f32(firmness * weights.flank)
-    contra = f32(firmness * weights.outside)
+    pro, flank = f32(box_weight * weights.shape), f32(box_weight * weights.flank)
+    contra = f32(box_weight * weights.outside)
     hidden = f32(weights.hidden * (1 - visibility))
     evidence = np.empty(shape, f32)
     for y in range(height):
@@ -71,7 +44,7 @@ def box_evidence(
         body = f32(profile[int(knot)] + knot % 1 * (profile[int(knot) + 1] - profile[int(knot)]))
         beyond = f32(max(-down, down - 1) * 20)
         for x in range(width):
-            inside = min(max(f32(2.5 * firmness) * (body - across[x]), -flank), pro)
+            inside = min(max(f32(2.5 * box_weight) * (body - across[x]), -flank), pro)
             outside = min(max(max(beyond, f32(5) * (across[x] - f32(1))), f32(0)), f32(1.5))
             evidence[y, x] = inside - contra * outside - hidden
     return evidence
@@ -80,7 +53,7 @@ def box_evidence(
 @kernel
 def add_seeds(
     evidence: np.ndarray, silhouette: np.ndarray, previous: np.ndarray, taken: np.ndarray,
-    labels: np.ndarray, votes: np.ndarray, weights: Weights,
+    labels: np.ndarray, votes: np.ndarray, weights: CueParams,
 ) -> None:  # fmt: skip
     """Add the silhouette, the last mask, other figures' masks and the trajectories' votes.
 
@@ -105,7 +78,7 @@ def add_seeds(
 @kernel
 def add_appearance(
     evidence: np.ndarray, image: np.ndarray, change: np.ndarray, counts: np.ndarray, kept: float,
-    weights: Weights,
+    weights: CueParams,
 ) -> None:  # fmt: skip
     """Learn which colours, and how much change, go with the evidence so far; then add that.
 
@@ -130,33 +103,33 @@ def add_appearance(
         against = u32(beliefs[at] < 0)
         counts[against, colours[at]] += abs(beliefs[at])
         counts[against, levels[at]] += abs(beliefs[at])
-    table = np.empty(BINS, f32)
-    _weigh_bins(counts[0, :COLOUR_BINS], counts[1, :COLOUR_BINS], weights.colour, table)
-    _weigh_bins(
-        counts[0, COLOUR_BINS:], counts[1, COLOUR_BINS:], weights.change, table[COLOUR_BINS:]
-    )
+    table, n = np.empty(BINS, f32), COLOUR_BINS
+    _weigh_bins(counts[0, :n], counts[1, :n], weights.colour, weights.rare, table)
+    _weigh_bins(counts[0, n:], counts[1, n:], weights.change, weights.rare, table[n:])
     table[BINS - 1] = 0
     for at in range(size):
         values[at] += table[colours[at]] + table[levels[at]]
 
 
 @kernel
-def _weigh_bins(pro: np.ndarray, contra: np.ndarray, weight: float, table: np.ndarray) -> None:
+def _weigh_bins(
+    pro: np.ndarray, contra: np.ndarray, weight: float, rare: float, table: np.ndarray
+) -> None:
     figure = ground = f32(1e-6)
     for place in range(len(pro)):
         figure += pro[place]
         ground += contra[place]
     for place in range(len(pro)):
         on, off = pro[place] / figure, contra[place] / ground
-        table[place] = f32(weight) * (on - off) / (on + off + f32(_RARE))
+        table[place] = f32(weight) * (on - off) / (on + off + f32(rare))
 
 
 @kernel
 def seed_superpixels(
     evidence: np.ndarray, labels: np.ndarray, sizes: np.ndarray, costs: np.ndarray,
-    weights: Weights,
+    weights: CueParams,
 ) -> tuple[np.ndarray, np.ndarray, float]:  # fmt: skip
-    """The walkers' seeds and holds, and how much of the figure moves against the background.
+    """The seeds, their weights, and how much of the figure moves against the background.
 
     Such motion counts for a superpixel as far as it sets this figure apart.
     """
@@ -180,14 +153,14 @@ def seed_superpixels(
 
 
 @kernel
-def conclude(
-    evidence: np.ndarray, labels: np.ndarray, potentials: np.ndarray, weights: Weights
+def belief(
+    evidence: np.ndarray, labels: np.ndarray, potentials: np.ndarray, weights: CueParams
 ) -> np.ndarray:
-    """The belief in -1..1: a superpixel's potential, bent by its own samples' evidence."""
+    """The belief in -1..1: a superpixel's potential, adjusted by its own samples' evidence."""
     values, names = evidence.reshape(-1), labels.reshape(-1)
-    belief = np.empty(len(values), f32)
+    beliefs = np.empty(len(values), f32)
     for at in range(len(values)):
-        belief[at] = potentials[u32(names[at])]
+        beliefs[at] = potentials[u32(names[at])]
     for at in range(len(values)):
-        belief[at] = squash(f32(weights.walker) * belief[at] + squash(values[at]))
-    return belief.reshape(evidence.shape)
+        beliefs[at] = squash(f32(weights.walker) * beliefs[at] + squash(values[at]))
+    return beliefs.reshape(evidence.shape)

@@ -8,6 +8,8 @@ import cv2
 import numpy as np
 
 from ..frames.pyramid import ImagePyramid
+from ..params import Params
+from ..params.segment import MaskParams, SuperpixelParams
 from ..scene import Figure, Scene, Silhouette
 from ..types import Box
 from . import evidence as cues
@@ -15,17 +17,6 @@ from .correspondence import match_superpixels, trajectory_hints, warp
 from .patch import Patch, area, clip_box
 from .random_walker import random_walk
 from .regions import Regions, find_regions
-
-WEIGHTS = cues.Weights()
-FINEST_STEP = 0.7
-MARGIN = 0.1
-"""Round a box, as a share of its mean side."""
-SILHOUETTE_LIFE = 0.65
-COLOUR_LIFE = 0.3
-"""Seconds in which the say of a silhouette, and of a frame's colours, falls to 1/e."""
-FIRST_RESTLESS = 0.5
-GOOD_FIT = 0.7
-"""The IoU with the figure's box from which a silhouette is trusted in full."""
 
 
 class Maps(NamedTuple):
@@ -56,8 +47,9 @@ class _View(NamedTuple):
     patch: Patch
     image: np.ndarray
     regions: Regions
+    params: SuperpixelParams
 
-    def look_back(
+    def match(
         self, back: int, moved: tuple[float, float], earlier: Patch, before: np.ndarray
     ) -> _Match:
         """Find the superpixels in the image `before`, since when the box has `moved`."""
@@ -70,32 +62,33 @@ class _View(NamedTuple):
         own = (-moved[0], -moved[1]) if math.isnan(across) else (across, down)
         (x, y), ((a, b, c), (d, e, f)) = _centre(self.figure.box), store.camera.matrix.tolist()
         camera = (back * (x - a * x - b * y - c), back * (y - d * x - e * y - f))
-        guesses = [
-            (round(left + u / patch.step), round(top + v / patch.step)) for u, v in (own, camera)
-        ]
-        shifts, costs = match_superpixels(labels, self.image, before, hints, np.array(guesses))
+        guesses = np.rint(np.divide((own, camera), patch.step) + np.array((left, top))).astype(int)
+        shifts, costs = match_superpixels(labels, self.image, before, hints, guesses, self.params)
         return _Match(earlier, shifts, costs, votes)
 
-    def bring(self, match: _Match, values: np.ndarray, fade: float = 1.0) -> np.ndarray:
-        return warp(self.regions.labels, match.shifts, match.costs, values, fade)
+    def warp(self, match: _Match, values: np.ndarray, fade: float = 1.0) -> np.ndarray:
+        return warp(self.regions.labels, match.shifts, match.costs, values, fade, self.params)
 
-    def bring_silhouette(
+    def warp_silhouette(
         self, seen: Silhouette, last: _Match, pictures: Sequence[ImagePyramid]
     ) -> np.ndarray:
-        """Carry a silhouette, limb by limb, from the frame that it was computed on."""
+        """Warp a silhouette, limb by limb, from the frame that it was computed on."""
         back, step = self.scene.trajectories.frames_since(seen.frame), self.patch.step
         if back is None or not 0 < back < len(pictures):
             return _signed(seen.pixels, self.patch, seen.to_picture)
         if back > 1:
             x, y = ((seen.to_picture - seen.seen_at) @ (0.5, 0.5, 1)).tolist()
             there = self.patch.moved(-round(x / step), -round(y / step))
-            last = self.look_back(back, (x, y), there, there.colours(pictures[-1 - back]))
-        return self.bring(last, _signed(seen.pixels, last.patch, seen.seen_at))
+            last = self.match(back, (x, y), there, there.colours(pictures[-1 - back]))
+        return self.warp(last, _signed(seen.pixels, last.patch, seen.seen_at))
 
 
 class FigureSegmenter:
-    def __init__(self, figure: Figure, picture: ImagePyramid, samples: float) -> None:
-        self.patch = _lay_patch(figure.box, picture, samples, None)
+    def __init__(
+        self, figure: Figure, picture: ImagePyramid, samples: float, params: Params
+    ) -> None:
+        self._params = params
+        self.patch = _lay_patch(figure.box, picture, samples, None, params.masks)
         self.belief: np.ndarray = np.zeros((self.patch.height, self.patch.width), np.float32)
         """From -1 to 1 per sample of the patch; above 0 is on the figure."""
         self._image = self.patch.colours(picture)
@@ -103,51 +96,51 @@ class FigureSegmenter:
         self._silhouette: np.ndarray = np.zeros_like(self.belief)
         self._silhouette_frame: int | None = None
         self._counts = np.zeros((2, cues.BINS), np.float32)
-        self.moving_share = FIRST_RESTLESS
+        self.moving_share = params.masks.first_moving_share
         """The share of the figure that lately moved against the background."""
 
     def update(self, scene: Scene, figure: Figure, samples: float, maps: Maps) -> None:
-        patch = _lay_patch(figure.box, scene.picture, samples, self.patch.step)
+        params, superpixels = self._params.masks, self._params.superpixels
+        patch = _lay_patch(figure.box, scene.picture, samples, self.patch.step, params)
         if patch.step != self.patch.step:
             self._resample(scene.previous or scene.picture, patch.step)
         image = patch.colours(scene.picture)
-        view = _View(scene, figure, patch, image, find_regions(image))
+        view = _View(scene, figure, patch, image, find_regions(image, superpixels), superpixels)
         (x, y), (last_x, last_y) = _centre(figure.box), self._centre
-        match = view.look_back(1, (x - last_x, y - last_y), self.patch, self._image)
+        match = view.match(1, (x - last_x, y - last_y), self.patch, self._image)
         elapsed = scene.trajectories.elapsed() if scene.previous else 0.0
-        self._silhouette = view.bring(match, self._silhouette, math.exp(-elapsed / SILHOUETTE_LIFE))
+        fade = math.exp(-elapsed / params.silhouette_life)
+        self._silhouette = view.warp(match, self._silhouette, fade)
         if (seen := figure.silhouette) is not None and seen.frame != self._silhouette_frame:
-            self._blend(view, seen, view.bring_silhouette(seen, match, maps.pictures))
+            self._blend(view, seen, view.warp_silhouette(seen, match, maps.pictures))
 
         evidence, labels = self._gather(view, match, maps, elapsed), view.regions.labels
         seeds, holds, moving = cues.seed_superpixels(
-            evidence, labels, view.regions.sizes, match.costs, WEIGHTS
+            evidence, labels, view.regions.sizes, match.costs, self._params.cues
         )
-        belief = cues.conclude(evidence, labels, random_walk(view.regions, seeds, holds), WEIGHTS)
+        scale = superpixels.boundary_scale
+        walked = random_walk(view.regions, seeds, holds, scale, params.tolerance)
+        belief = cues.belief(evidence, labels, walked, self._params.cues)
         self.belief = cv2.GaussianBlur(belief, (3, 3), 0)
         self.moving_share += 0.5 * (moving - self.moving_share)
         self.patch, self._centre, self._image = patch, (x, y), image
 
     def _gather(self, view: _View, match: _Match, maps: Maps, elapsed: float) -> np.ndarray:
-        figure, patch, picture, labels = (
-            view.figure,
-            view.patch,
-            view.scene.picture,
-            view.regions.labels,
-        )
+        figure, patch, picture = view.figure, view.patch, view.scene.picture
+        labels, params, weights = view.regions.labels, self._params.masks, self._params.cues
         box = patch.locate(figure.box)
-        upright = figure.label == "person" and box[3] - box[1] > 1.6 * (box[2] - box[0])
-        # A box keeps up badly with flying limbs, and motion then says more.
-        firmness = 1 - min(self.moving_share, 0.5)
+        upright = figure.label == "person" and box[3] - box[1] > params.upright * (box[2] - box[0])
+        # The box counts less while limbs move fast, since it lags behind them.
+        box_weight = 1 - min(self.moving_share, 0.5)
         evidence = cues.box_evidence(
-            labels.shape, box, upright, float(figure.visibility), firmness, WEIGHTS
+            labels.shape, box, upright, float(figure.visibility), box_weight, weights
         )
-        previous, taken = view.bring(match, self.belief), patch.view(maps.taken, picture)
-        cues.add_seeds(evidence, self._silhouette, previous, taken, labels, match.votes, WEIGHTS)
+        previous, taken = view.warp(match, self.belief), patch.view(maps.taken, picture)
+        cues.add_seeds(evidence, self._silhouette, previous, taken, labels, match.votes, weights)
         if maps.foreground is not None:
-            evidence += patch.view(maps.foreground, picture) * np.float32(WEIGHTS.foreground)
-        change, kept = patch.view(maps.change, picture), math.exp(-elapsed / COLOUR_LIFE)
-        cues.add_appearance(evidence, view.image, change, self._counts, kept, WEIGHTS)
+            evidence += patch.view(maps.foreground, picture) * np.float32(weights.foreground)
+        change, kept = patch.view(maps.change, picture), math.exp(-elapsed / params.colour_life)
+        cues.add_appearance(evidence, view.image, change, self._counts, kept, weights)
         return evidence
 
     def _resample(self, picture: ImagePyramid, step: float) -> None:
@@ -160,13 +153,13 @@ class FigureSegmenter:
     def _blend(self, view: _View, seen: Silhouette, fresh: np.ndarray) -> None:
         """A new silhouette replaces the old as far as it fills the figure's box."""
         x, y, width, height = cv2.boundingRect((fresh > 0).view(np.uint8))
-        box = view.patch.locate(view.figure.box)
+        box, params = view.patch.locate(view.figure.box), self._params.masks
         shared = area(
             (max(x, box[0]), max(y, box[1]), min(x + width, box[2]), min(y + height, box[3]))
         )
-        trust = min(1.0, shared / (width * height + area(box) - shared) / GOOD_FIT) ** 4
-        say = trust * math.exp(-seen.age / SILHOUETTE_LIFE)
-        self._silhouette = cv2.addWeighted(fresh, say, self._silhouette, 1 - trust, 0)
+        trust = min(1.0, shared / (width * height + area(box) - shared) / params.good_fit) ** 4
+        weight = trust * math.exp(-seen.age / params.silhouette_life)
+        self._silhouette = cv2.addWeighted(fresh, weight, self._silhouette, 1 - trust, 0)
         self._silhouette_frame = seen.frame
 
 
@@ -178,8 +171,11 @@ def _signed(pixels: np.ndarray, patch: Patch, to_picture: np.ndarray) -> np.ndar
     return patch.draw(pixels, to_picture) * np.float32(2 / 255) - np.float32(1)
 
 
-def _lay_patch(box: Box, picture: ImagePyramid, samples: float, last_step: float | None) -> Patch:
+def _lay_patch(
+    box: Box, picture: ImagePyramid, samples: float, last_step: float | None, params: MaskParams
+) -> Patch:
     """The step is kept while it is about right, since each change of it blurs the memory."""
-    window = clip_box(box, picture, MARGIN * math.sqrt(area(box)) + 2)
-    step = max(math.sqrt(area(window) / samples), FINEST_STEP)
-    return Patch.over(window, last_step if last_step and 0.87 < last_step / step < 1.2 else step)
+    window = clip_box(box, picture, params.margin * math.sqrt(area(box)) + 2)
+    step = max(math.sqrt(area(window) / samples), params.finest_step)
+    low, high = params.step_range
+    return Patch.over(window, last_step if last_step and low < last_step / step < high else step)

@@ -7,31 +7,20 @@ import cv2
 import numpy as np
 
 from ..frames.pyramid import ImagePyramid
+from ..params import Params
+from ..params.segment import MaskParams
 from ..scene import Figure, Scene
 from ..types import Mask
 from .background import Background
-from .figure import FIRST_RESTLESS, FigureSegmenter, Maps
+from .figure import FigureSegmenter, Maps
 from .patch import Patch, area, clip_box
-
-SAMPLES = 30_000
-"""For all the figures of a frame together."""
-SAMPLES_PER_FIGURE = (2_000, 20_000)
-CALM_SHARE = 0.1
-"""The claim on them of a figure that keeps still, beside 1.1 for one that moves all over."""
-PICTURES_KEPT = 8
-"""A silhouette arrives late, and is carried from the picture that it was computed on."""
-LINGER = 0.25
-"""Seconds for which an unreported figure keeps its pixels, so that no neighbour swallows them."""
-LEARNING_STEP = 0.1
-"""Seconds between two updates of the background."""
-STIRRING = 6
-"""Grey levels by which a person's pixels change between two updates unless they keep still."""
 
 
 class Masker:
     """Reads scenes and changes nothing in them. After a skipped frame it starts afresh."""
 
-    def __init__(self) -> None:
+    def __init__(self, params: Params) -> None:
+        self._params = params
         self._run: _Run | None = None
 
     def masks(self, scene: Scene, foreground: np.ndarray | None = None) -> list[Mask]:
@@ -40,19 +29,20 @@ class Masker:
         `foreground` is a map in -1..1 of what moves, over the whole frame at any size.
         """
         if self._run is None or self._run.pictures[-1] is not scene.previous:
-            self._run = _Run(scene)
+            self._run = _Run(scene, self._params)
         return self._run.masks(scene, foreground)
 
 
 class _Run:
     """What is remembered over consecutive frames."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.pictures: deque[ImagePyramid] = deque(maxlen=PICTURES_KEPT)
+    def __init__(self, scene: Scene, params: Params) -> None:
+        self._params = params
+        self.pictures: deque[ImagePyramid] = deque(maxlen=params.masks.max_delay_frames)
         self._segmenters: dict[int, FigureSegmenter] = {}
         self._reported: dict[int, float] = {}
-        self._background = Background(scene.picture)
-        self._learned = scene.frame.time - 0.9 * LEARNING_STEP, scene.picture
+        self._background = Background(scene.picture, params.background)
+        self._learned = scene.frame.time - 0.9 * params.masks.learning_step, scene.picture
         self._taken = np.zeros(scene.frame.luma.shape, np.uint8)
 
     def masks(self, scene: Scene, foreground: np.ndarray | None) -> list[Mask]:
@@ -60,8 +50,8 @@ class _Run:
         self.pictures.append(picture)
         cv2.threshold(taken, 254, 127, cv2.THRESH_BINARY, taken)
         maps = Maps(self.pictures, self._background.compare(scene), taken, foreground)
-        time = scene.frame.time
-        self._reported = {i: then for i, then in self._reported.items() if time - then < LINGER}
+        time, linger = scene.frame.time, self._params.masks.linger
+        self._reported = {i: then for i, then in self._reported.items() if time - then < linger}
         self._reported |= {figure.id: time for figure in scene.figures if figure.reported}
         figures = [
             figure
@@ -71,9 +61,10 @@ class _Run:
             and area(clip_box(figure.box, picture)) > 1
         ]
         known, self._segmenters, masks = self._segmenters, {}, []
-        for figure, samples in zip(figures, _share_samples(figures, known), strict=True):
+        shares = _share_samples(figures, known, self._params.masks)
+        for figure, samples in zip(figures, shares, strict=True):
             segmenter = known.get(figure.id) or FigureSegmenter(
-                figure, scene.previous or picture, samples
+                figure, scene.previous or picture, samples, self._params
             )
             self._segmenters[figure.id] = segmenter
             segmenter.update(scene, figure, samples, maps)
@@ -85,23 +76,27 @@ class _Run:
 
     def _learn_background(self, scene: Scene) -> None:
         """People who keep still are background to those who pass in front of them."""
-        waited = scene.frame.time - self._learned[0]
-        if waited < LEARNING_STEP:
+        waited, params = scene.frame.time - self._learned[0], self._params.masks
+        if waited < params.learning_step:
             return
         now, before = (p.levels[self._background.level] for p in (scene.picture, self._learned[1]))
-        stirring = cv2.dilate(cv2.absdiff(now, before), np.ones((5, 5), np.uint8)) > STIRRING
+        moving = (
+            cv2.dilate(cv2.absdiff(now, before), np.ones((5, 5), np.uint8)) > params.still_change
+        )
         people = cv2.resize(self._taken, now.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        self._background.learn(cv2.dilate(people, np.ones((7, 7), np.uint8)) * stirring, waited)
+        self._background.learn(cv2.dilate(people, np.ones((7, 7), np.uint8)) * moving, waited)
         self._learned = scene.frame.time, scene.picture
 
 
-def _share_samples(figures: list[Figure], known: dict[int, FigureSegmenter]) -> list[float]:
+def _share_samples(
+    figures: list[Figure], known: dict[int, FigureSegmenter], params: MaskParams
+) -> list[float]:
     """Most go to those who are large and on the move, whose masks change most."""
     claims = []
     for figure in figures:
-        moving_share = known[figure.id].moving_share if figure.id in known else FIRST_RESTLESS
-        claims.append(area(figure.box) ** 0.75 * (CALM_SHARE + moving_share))
-    unit, (fewest, most) = SAMPLES / max(sum(claims), 1), SAMPLES_PER_FIGURE
+        moving = known[figure.id].moving_share if figure.id in known else params.first_moving_share
+        claims.append(area(figure.box) ** params.area_power * (params.still_share + moving))
+    unit, (fewest, most) = params.samples / max(sum(claims), 1), params.samples_per_figure
     return [min(max(unit * claim, fewest), most) for claim in claims]
 
 

@@ -1,36 +1,35 @@
 """Random walkers on the multiscale graph of superpixels (thesis 3.3.2)."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..numerics.dtypes import u32
 from ..numerics.jit import kernel
 from .regions import CELL, Regions
 
-BOUNDARY_SCALE = 0.1
-"""Equation 3.10's 0.1."""
-_AFFINITIES = np.exp(-np.minimum(np.linspace(0, 1, 256) ** 3 / BOUNDARY_SCALE**2, 12))
-
 
 def random_walk(
-    regions: Regions, seeds: np.ndarray, holds: np.ndarray, tolerance: float = 0.02
+    regions: Regions, seeds: np.ndarray, holds: np.ndarray, scale: float, tolerance: float
 ) -> np.ndarray:
     """Solve equation 3.13 for one label: a potential per superpixel.
 
     Superpixel k has an edge of weight `holds[k]` to a marked node of potential `seeds[k]`. A huge
     weight makes it one of the thesis's seeds; a moderate one is an edge to the previous frame.
     """
-    near, far = affinities(regions.strengths), affinities(regions.levels)
+    near, far = affinities(regions.strengths, scale), affinities(regions.levels, scale)
     near *= regions.lengths / CELL
     return _solve(regions.pairs, near, regions.parents, far, seeds, holds, tolerance)
 
 
-@kernel
-def affinities(betas: np.ndarray) -> np.ndarray:
+def affinities(betas: np.ndarray, scale: float) -> np.ndarray:
     """Equation 3.10, from a table."""
-    weights = np.empty(len(betas), np.float32)
-    for n in range(len(betas)):
-        weights[n] = _AFFINITIES[u32(betas[n] * 255)]
-    return weights
+    return _table(scale).take((betas.astype(float) * 255).astype(np.intp))
+
+
+@lru_cache(4)
+def _table(scale: float) -> np.ndarray:
+    return np.exp(-np.minimum(np.linspace(0, 1, 256) ** 3 / scale**2, 12)).astype(np.float32)
 
 
 @kernel

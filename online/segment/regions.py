@@ -6,15 +6,10 @@ import numpy as np
 
 from ..numerics.dtypes import f32, i32, u32
 from ..numerics.jit import kernel
+from ..params.segment import SuperpixelParams
 
 CELL = 4
-"""Pixels between the centres that superpixels grow from."""
-COMPACTNESS = 14.0
-"""What a squared pixel of distance from the centre costs, in squared grey levels."""
-CHROMA_GAIN = 2.0
-"""U and V span less than Y does, and shadows leave them alone."""
-FULL_CONTRAST = 120.0
-"""The step in grey levels that counts as a sure boundary."""
+"""Pixels between the centres that superpixels grow from. Above 8 their sums would overflow."""
 
 
 class Regions(NamedTuple):
@@ -36,16 +31,18 @@ class Regions(NamedTuple):
     """(nodes,): the boundary probability at which each node forms, the thesis's beta."""
 
 
-def find_regions(image: np.ndarray) -> Regions:
+def find_regions(image: np.ndarray, params: SuperpixelParams) -> Regions:
     """Divide a (3, height, width) uint8 YUV image whose sides are multiples of CELL."""
-    labels, sizes, colours = _grow_superpixels(image)
-    pairs, lengths, strengths = _measure_boundaries(image, labels, colours)
+    labels, sizes, colours = _grow_superpixels(image, params)
+    pairs, lengths, strengths = _measure_boundaries(image, labels, colours, params)
     parents, levels = _build_hierarchy(len(sizes), pairs, strengths)
     return Regions(labels, sizes, pairs, lengths, strengths, parents, levels)
 
 
 @kernel
-def _grow_superpixels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _grow_superpixels(
+    image: np.ndarray, params: SuperpixelParams
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Two rounds of k-means in which each pixel chooses among the four centres around it.
 
     Pixels are regrouped by their place between those centres, which makes long, plain loops.
@@ -62,10 +59,8 @@ def _grow_superpixels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
             words[_place(y + half, x + half, stride)] = word
     names = np.empty(blocks + stride + 1, np.int32)
     for at in range(len(names)):
-        row, column = (
-            min(max(at // stride - 1, 0), rows - 1),
-            min(max(at % stride - 1, 0), columns - 1),
-        )
+        row = min(max(at // stride - 1, 0), rows - 1)
+        column = min(max(at % stride - 1, 0), columns - 1)
         names[at] = row * columns + column
     sizes, colours = np.empty(rows * columns, np.float32), np.empty((rows * columns, 3), np.float32)
     for k in range(rows * columns):
@@ -79,14 +74,8 @@ def _grow_superpixels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
                 centres[c, at] = colours[u32(names[at]), c]
         sums[:] = 0
         for place in range(CELL * CELL):
-            _choose(
-                words[place],
-                place % CELL + 0.5,
-                place // CELL + 0.5,
-                centres,
-                stride,
-                chosen[place],
-            )
+            across, down = place % CELL + 0.5, place // CELL + 0.5
+            _choose(words[place], across, down, centres, stride, chosen[place], params)
             for block in range(blocks):
                 corner = chosen[place, block]
                 name = names[u32(block + (corner & 1) + (corner >> 1 & 1) * stride)]
@@ -111,27 +100,28 @@ def _place(y: int, x: int, stride: int) -> tuple[int, int]:
 
 @kernel
 def _choose(
-    words: np.ndarray, x: float, y: float, centres: np.ndarray, stride: int, best: np.ndarray
-) -> None:
+    words: np.ndarray, x: float, y: float, centres: np.ndarray, stride: int, best: np.ndarray,
+    params: SuperpixelParams,
+) -> None:  # fmt: skip
     """Leave the nearest of each block's four corners in the two low bits of `best`."""
     best[:] = 1 << 30
     for corner in range(4):
         across, down = corner & 1, corner >> 1
         first = across + down * stride
         lumas, blues, reds = centres[0, first:], centres[1, first:], centres[2, first:]
-        distance = f32(COMPACTNESS * ((x - across * CELL) ** 2 + (y - down * CELL) ** 2))
+        distance = f32(params.compactness * ((x - across * CELL) ** 2 + (y - down * CELL) ** 2))
         for block in range(len(words)):
             word = words[block]
             dy = f32(i32(word & 255)) - lumas[block]
             du = f32(i32(word >> 16 & 255)) - blues[block]
             dv = f32(i32(word >> 32 & 255)) - reds[block]
-            cost = dy * dy + f32(CHROMA_GAIN**2) * (du * du + dv * dv) + distance
+            cost = dy * dy + f32(params.chroma_gain**2) * (du * du + dv * dv) + distance
             best[block] = min(best[block], i32(i32(cost) << 2 | corner))
 
 
 @kernel
 def _measure_boundaries(
-    image: np.ndarray, labels: np.ndarray, colours: np.ndarray
+    image: np.ndarray, labels: np.ndarray, colours: np.ndarray, params: SuperpixelParams
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A boundary is as strong as the edge along it and the contrast across it, averaged."""
     height, width = labels.shape
@@ -162,7 +152,8 @@ def _measure_boundaries(
                 light = (abs(colours[a, 0] - colours[b, 0]) + (sums[a, slot] >> 8) / length) / 2
                 hue = abs(colours[a, 1] - colours[b, 1]) + abs(colours[a, 2] - colours[b, 2])
                 pairs[count, 0], pairs[count, 1], lengths[count] = a, b, length
-                strengths[count] = min((light + CHROMA_GAIN * hue) / FULL_CONTRAST, 1.0)
+                contrast = light + params.chroma_gain * hue
+                strengths[count] = min(contrast / params.full_contrast, 1.0)
                 count += 1
     return pairs[:count], lengths[:count], strengths[:count]
 

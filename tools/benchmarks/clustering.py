@@ -11,7 +11,7 @@ from scipy.cluster.vq import kmeans2
 from steertrack.online import Result, Settings, Tracker
 from steertrack.online.geometry import iou
 from steertrack.online.scene import Scene
-from steertrack.online.segment.boundaries import EIGENVECTORS, frame_graph
+from steertrack.online.segment.boundaries import frame_graph
 from steertrack.online.segment.discontinuities import Embedding, embed, fragment
 from steertrack.online.segment.motion.objects import MovingObjects
 from steertrack.online.trajectories.flow import SIDE
@@ -26,6 +26,7 @@ THRESHOLDS = (0.99, 0.97, 0.95, 0.92, 0.88, 0.84, 0.8, 0.7)
 """The least eigenvalue of the eigenvectors that are used."""
 BASELINE = 0.25
 MOTION_ONLY = Settings(motion_only=True)
+PARAMS = MOTION_ONLY.params
 FPS = 15.0
 
 Curve = list[tuple[float, float]]
@@ -78,10 +79,10 @@ def discretisations(seeds: Iterable[int]) -> dict[str, Curve]:
     for seed in seeds:
         clip = slow_walkers(seed)
         *_, (scene, _) = _play(clip)
-        points, graph = frame_graph(scene)
+        points, graph = frame_graph(scene, PARAMS)
         truth = _labels_at(clip, scene, points)
         for threshold in THRESHOLDS:
-            parts = embed(graph, 24, threshold)
+            parts = embed(graph, 24, PARAMS.embedding._replace(min_eigenvalue=threshold))
             fragments = fragment(parts, points)
             for name, labels in (
                 ("k-means", _k_means(parts, len(points))),
@@ -121,11 +122,10 @@ def leakages(seeds: Iterable[int]) -> dict[str, list[MaskScores]]:
                 finder.update(scene)
             if scene.frame.time < 0.5 or scene.frame.index % 3:
                 continue
-            points, graph = frame_graph(scene)
+            points, graph = frame_graph(scene, PARAMS)
             truth = _labels_at(clip, scene, points)
-            labels = fragment(embed(graph, EIGENVECTORS), points).merged(
-                MOTION_ONLY.merge_threshold
-            )
+            parts = embed(graph, PARAMS.boundaries.eigenvectors, PARAMS.embedding)
+            labels = fragment(parts, points).merged(MOTION_ONLY.merge_threshold)
             scores["Motion affinities alone"].append(_score(np.where(truth, truth, VOID), labels))
             slots = scene.trajectories.living()
             truth = _labels_at(clip, scene, scene.trajectories.positions()[slots])

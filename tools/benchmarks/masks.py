@@ -69,7 +69,7 @@ def report_speed(seconds: float) -> str:
     cv2.setNumThreads(1)
     scene = synthetic.crowd(10, seconds, width=960, height=540)
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
-    plain, watched, masker = Tracker(), Tracker(), Masker()
+    plain, watched, masker = Tracker(), Tracker(), Masker(Settings().params)
     waiting: tuple[list, list] = ([], [])
     spent, counts, identical, before = [], [], True, scene.frame(1).luma
     for frame in scene:

@@ -4,6 +4,7 @@ python -m steertrack.tools.fitting.parts > weights.py && mv weights.py online/po
 """
 
 from collections.abc import Iterable
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
@@ -41,7 +42,7 @@ def examples(scenes: Iterable[synthetic.SyntheticScene]) -> tuple[np.ndarray, np
     targets: list[np.ndarray] = []
     measure = segmentability.part_features
 
-    def recorded(scene: Scene, torso: float, points: np.ndarray, *scores: np.ndarray) -> np.ndarray:
+    def recorded(scene: Scene, torso: float, points: np.ndarray, *scores: Any) -> np.ndarray:
         found = measure(scene, torso, points, *scores)
         people = as_points(made.truth(scene.frame.index).joints[..., :2])
         errors = min((np.abs(points - true[:, None]) / torso for true in people), key=np.median)

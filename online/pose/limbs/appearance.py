@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...numerics.jit import kernel
-from ..model import Model
+from ...params.pose import LimbSearchParams
 from ..skeleton import length
 from ..snapshots import PyramidView
 
@@ -31,7 +31,7 @@ def sample_part(
 ) -> None:
     """Fill the first columns of (SAMPLES, 4) with Y, U and V, on a grid fixed to the part."""
     atlas, layout, chroma = view
-    level = 0 if half_width < 5 else 1 if half_width < 10 else 2 if half_width < 20 else 3
+    level = min((half_width >= 5) + (half_width >= 10) + (half_width >= 20), len(layout) - 1)
     shrink, stride, origin = 1 / (1 << level), atlas.shape[1], layout[level, 0]
     right, bottom = layout[0, 1] - 1.0, layout[0, 2] - 1.0
     pixels = atlas.reshape(-1)
@@ -55,27 +55,27 @@ def sample_part(
 
 
 @kernel
-def part_misfit(colours: np.ndarray, template: np.ndarray, model: Model) -> float:
+def part_misfit(colours: np.ndarray, template: np.ndarray, params: LimbSearchParams) -> float:
     """From 0 up to about 1: colours that differ on the part, and contours that have gone.
 
-    The ground beside a limb changes as it moves, so it only has to stay unlike the limb.
+    The ground beside a limb changes as it moves, so only its contrast to the limb is compared.
     """
     inside = contour = total = 0.0
     for axis in range(0, SAMPLES, _PER_STATION):
         for sample in range(axis, axis + _INSIDE):
-            inside += template[sample, 3] * _colour_distance(
-                colours, sample, template, sample, model
-            )
+            inside += template[sample, 3] * _distance(colours, sample, template, sample, params)
             total += template[sample, 3]
         for sample in range(axis + _INSIDE, axis + _PER_STATION):
-            before = _colour_distance(template, sample, template, axis, model)
-            gone = max(before - _colour_distance(colours, sample, template, axis, model), 0.0)
+            before = _distance(template, sample, template, axis, params)
+            gone = max(before - _distance(colours, sample, template, axis, params), 0.0)
             contour += template[axis, 3] * gone
-    return (inside + model.contour_weight * contour) / total
+    return (inside + params.contour_weight * contour) / total
 
 
 @kernel
-def _colour_distance(first: np.ndarray, a: int, second: np.ndarray, b: int, model: Model) -> float:
+def _distance(
+    first: np.ndarray, a: int, second: np.ndarray, b: int, params: LimbSearchParams
+) -> float:
     hue = abs(first[a, 1] - second[b, 1]) + abs(first[a, 2] - second[b, 2])
-    difference = abs(first[a, 0] - second[b, 0]) + model.chroma_weight * hue
-    return min(difference / model.colour_range, 1.0)
+    difference = abs(first[a, 0] - second[b, 0]) + params.chroma_weight * hue
+    return min(difference / params.colour_range, 1.0)

@@ -11,14 +11,13 @@ _LENGTHS = ((0.58, 0.52), (0.88, 0.84))
 """The upper and lower part of an arm, and of a leg."""
 _TURNS = np.exp(1j * np.radians(np.arange(0, 360, 15)))
 _BENDS = np.exp(1j * np.radians(np.arange(-150, 151, 15)))
-_JOINT_SCALE, _CONTOUR_SCALE = 0.2, 0.08
 
 
 class Exemplars:
     """Every bend of a kinematic model, and the latest limbs that the network was sure of."""
 
-    def __init__(self) -> None:
-        self._limbs = []
+    def __init__(self, scales: tuple[float, float]) -> None:
+        self._scales, self._limbs = scales, []
         for upper, lower in _LENGTHS:
             middles = np.repeat(upper * _TURNS, len(_BENDS))
             ends = middles + lower * np.outer(_TURNS, _BENDS).ravel()
@@ -38,7 +37,7 @@ class Exemplars:
 
         `contour` is the segment's outline, in order.
         """
-        limbs = self._limbs[leg]
+        limbs, (joint_scale, contour_scale) = self._limbs[leg], self._scales
         # Partial Procrustes: a turn about the root, held back by the torso's upright axis.
         turns = np.exp(1j * np.angle(limbs.conjugate() @ joints + 1))
         aligned = limbs * turns[:, None]
@@ -46,7 +45,7 @@ class Exemplars:
         near = np.argpartition(distances, _NEAREST)[:_NEAREST]
         tangents = np.roll(contour, -2) - np.roll(contour, 2)
         misfits = np.array([_chamfer(contour, tangents, aligned[n], half_width) for n in near])
-        scores = np.exp(-distances[near] / _JOINT_SCALE) + np.exp(-misfits / _CONTOUR_SCALE)
+        scores = np.exp(-distances[near] / joint_scale) + np.exp(-misfits / contour_scale)
         return float(scores.max() / 2), aligned[near[scores.argmax()]]
 
 

@@ -5,42 +5,64 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
+from ...params import Params
 from ...scene import Scene
 from ...segment.regions import find_regions
-from ..skeleton import HALF_WIDTHS, LIMBS, as_pairs, as_points, from_segments
+from ..hypotheses import HypothesisBuilder
+from ..skeleton import COUNT, HALF_WIDTHS, LIMBS, as_pairs, as_points, from_segments
 from ..snapshots import Snapshot, sample
-from ..table import RING
+from ..table import PROPOSAL, RING
+from .appearance import part_misfit
 from .exemplars import Exemplars
 from .segments import LimbWindow, limb_segments
 
 _SIDE = 96
-_REACH = (1.35, 1.95)
-"""The farthest that a hand and a foot can be from their roots, in torso heights."""
-_LEAST_SCORE = 0.5
-_LEAST_MOTION = 0.5
 _PIXELS = np.arange(_SIDE) - _SIDE / 2 + 1j * (np.arange(_SIDE)[:, None] - _SIDE / 2)
 
 
 class LimbFinder:
-    def __init__(self) -> None:
-        self._exemplars = Exemplars()
+    def __init__(self, params: Params) -> None:
+        self._params, self._exemplars = params, Exemplars(params.limb_proposals.match_scales)
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
         self._flow.setFinestScale(0)
 
     def learn(self, joints: np.ndarray, confidence: np.ndarray, torso: float) -> None:
         """Keep the limbs of an observation that the network was sure of."""
         for limb, chain in enumerate(LIMBS):
-            if confidence[chain].min() > 0.8:
+            if confidence[chain].min() > self._params.limb_proposals.min_confidence:
                 middle, end = (joints[chain[1:]] - joints[chain[0]]) / (torso * _lean(joints))
                 self._exemplars.learn(limb >= 2, middle, end)
 
-    def find(
+    def propose(self, scene: Scene, builder: HypothesisBuilder, row: int, limb: int) -> bool:
+        """Offer the MRF a candidate for this limb from motion alone, if there is a good one."""
+        person, now = builder.people[row], builder.snapshots[builder.now]
+        params, search = self._params.limb_proposals, self._params.limb_search
+        found = self._find(scene, builder.snapshots[now.tick - 1], now, person, limb)
+        if found is None:
+            return False
+        hypotheses, pair = person["hypotheses"], LIMBS[limb, 1:]
+        proposal, joints = hypotheses[PROPOSAL], person["estimate"][now.tick % RING].copy()
+        fresh = proposal["used"] and proposal["tick"] == now.tick
+        confidence = proposal["confidence"].copy() if fresh else np.zeros(COUNT)
+        if fresh:
+            joints = proposal["path"][now.tick % RING].copy()
+        joints[pair], confidence[pair] = found[1], params.votes * found[0]
+        template = hypotheses[person["newest"]]["template"]
+        lost_misfit = float(hypotheses[person["chosen"][pair[1]]]["misfit"][limb])
+        builder.start(row, PROPOSAL, now.tick, now.time, joints, confidence, np.ones(COUNT))
+        # It has to look like the limb that the network saw, not merely like itself.
+        misfit = part_misfit(proposal["template"][limb, 1], template[limb, 1], search)
+        proposal["confidence"][pair] *= np.exp(params.misfit_gain * (lost_misfit - misfit))
+        proposal["template"] = template
+        return True
+
+    def _find(
         self, scene: Scene, before: Snapshot, now: Snapshot, person: np.void, limb: int
     ) -> tuple[float, np.ndarray] | None:
         """A score from 0 to 1 with the middle and end joints, if any segment matches well."""
         joints, torso, leg = person["estimate"][now.tick % RING], float(person["torso"]), limb >= 2
-        root = complex(joints[LIMBS[limb, 0]])
-        per_pixel = 2.3 * _REACH[leg] / _SIDE
+        root, params = complex(joints[LIMBS[limb, 0]]), self._params.limb_proposals
+        per_pixel = 2.3 * params.reach[leg] / _SIDE
         axis = per_pixel * torso * _lean(joints)
         places = root + axis * _PIXELS
         image = _colours(now, places, abs(axis))
@@ -53,30 +75,29 @@ class LimbFinder:
         cells = (cells + _SIDE / 2).round().astype(np.intp)
         inside = ((cells >= 0) & (cells < _SIDE)).all(axis=1)
         window = LimbWindow(
-            find_regions(image),
+            find_regions(image, self._params.superpixels),
             flow,
             from_segments(places, joints[5:7].mean(), joints[11:13].mean()) < 0.3 * torso,
-            np.abs(_PIXELS) * per_pixel > _REACH[leg],
+            np.abs(_PIXELS) * per_pixel > params.reach[leg],
             cells[inside] @ (1, _SIDE),
             scene.affinities.graph(slots[inside]),
         )
-        # A hand has the face's colours. A foot has no such twin, so it is compared with nothing.
+        # A hand has the face's colours. Nothing is known of a foot's.
         face = None if leg else _histogram(image, np.abs(places - joints[0]) < 0.12 * torso)
-        ground = np.median(flow[window.out_of_reach].real) + 1j * np.median(
-            flow[window.out_of_reach].imag
-        )
+        far = flow[window.out_of_reach]
+        ground = np.median(far.real) + 1j * np.median(far.imag)
         speed = np.minimum(np.abs(flow), np.abs(flow - ground))
 
-        best, found = _LEAST_SCORE, None
-        for mask in limb_segments(window):
-            for ends, contour in _hypotheses(mask, per_pixel, HALF_WIDTHS[limb, 1]):
+        best, found, (by_match, by_skin, by_motion) = params.min_score, None, params.cue_weights
+        for mask in limb_segments(window, self._params):
+            for ends, contour in _limb_candidates(mask, per_pixel, HALF_WIDTHS[limb, 1]):
                 tip = mask & (np.abs(_PIXELS * per_pixel - ends[1]) < 0.2)
                 moving = np.tanh(speed[tip].mean()) if tip.any() else 0.0
-                if moving < _LEAST_MOTION:
+                if moving < params.min_motion:
                     continue
                 match, aligned = self._exemplars.match(leg, ends, contour, HALF_WIDTHS[limb, 1])
                 skin = 0.5 if face is None else 1 - _chi_square(face, _histogram(image, tip))
-                score = 0.7 * match + 0.1 * skin + 0.2 * moving
+                score = by_match * match + by_skin * skin + by_motion * moving
                 if score > best:
                     best, found = score, root + aligned * axis / per_pixel
         return None if found is None else (float(best), found)
@@ -95,7 +116,7 @@ def _colours(snapshot: Snapshot, places: np.ndarray, spacing: float) -> np.ndarr
     return np.stack([sample(plane, places * by) for plane, by in zip(planes, shrinks, strict=True)])
 
 
-def _hypotheses(
+def _limb_candidates(
     mask: np.ndarray, per_pixel: float, half_width: float
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Middle and end joints at the ends of the segment's ellipse, each with the contour."""
@@ -113,10 +134,8 @@ def _hypotheses(
         if 2 * half_width < abs(inner) < 12 * half_width:
             yield np.array([inner, outer]), contour
         if abs(inner) < 0.3:  # a straight limb, both parts in one segment
-            yield (
-                np.array([outer / 2, outer]),
-                contour[np.abs(contour) >= np.median(np.abs(contour))],
-            )
+            lower = contour[np.abs(contour) >= np.median(np.abs(contour))]
+            yield np.array([outer / 2, outer]), lower
 
 
 def _histogram(image: np.ndarray, mask: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.jit import kernel
-from ..model import Model
+from ...params.pose import LimbSearchParams
 from ..skeleton import length, squared
 from ..snapshots import PyramidView
 from .appearance import part_misfit, sample_part
@@ -25,7 +25,7 @@ class Limb(NamedTuple):
     root: complex
     middle: complex
     end: complex
-    """With `middle`, where ordinary tracking puts it."""
+    """With `middle`, where point tracking puts it."""
     upper: complex
     lower: complex
     """With `upper`, the parts as they lay in the frame before, at their expected lengths."""
@@ -36,90 +36,84 @@ class Limb(NamedTuple):
 
 @kernel
 def fit_limb(
-    view: PyramidView, template: np.ndarray, limb: Limb, model: Model, colours: np.ndarray
-) -> tuple[complex, complex, float, bool]:
-    """The middle and end joints, their misfit, and whether ordinary tracking had lost the limb."""
+    view: PyramidView, template: np.ndarray, limb: Limb, params: LimbSearchParams,
+    colours: np.ndarray,
+) -> tuple[complex, complex, float, bool]:  # fmt: skip
+    """The middle and end joints, their misfit, and whether point tracking had lost the limb."""
     middle, end = limb.middle, limb.end
-    upper = _upper_cost(view, template, limb, model, colours, middle)
-    lower = _lower_cost(view, template, limb, model, colours, middle, end)
+    upper = _upper_cost(view, template, limb, params, colours, middle)
+    lower = _lower_cost(view, template, limb, params, colours, middle, end)
     misfit = max(
-        upper - _upper_prior(limb, model, middle), lower - _lower_prior(limb, model, middle, end)
+        upper - _upper_prior(limb, params, middle), lower - _lower_prior(limb, params, middle, end)
     )
-    lost = misfit > model.lost
-    if misfit < model.slipping:
+    lost = misfit > params.lost
+    if misfit < params.slipping:
         return middle, end, misfit, lost
 
     if lost:
         for pick in range(len(_UPPER_TURNS)):
             elbow = limb.root + limb.upper * _UPPER_TURNS[pick] if pick else limb.middle
-            first = _upper_cost(view, template, limb, model, colours, elbow)
+            first = _upper_cost(view, template, limb, params, colours, elbow)
             if pick and first > upper:
                 continue
             for turn in _LOWER_TURNS:
                 wrist = elbow + limb.lower * turn
-                second = _lower_cost(view, template, limb, model, colours, elbow, wrist)
+                second = _lower_cost(view, template, limb, params, colours, elbow, wrist)
                 if first + second < upper + lower:
                     middle, end, upper, lower = elbow, wrist, first, second
 
-    for size in (0.05, 0.025):
+    for size in params.nudges:
         step = (end - middle) * (size * limb.torso / (length(end - middle) + 1e-3))
         for nudge in _NUDGES:
             wrist = end + nudge * step
-            second = _lower_cost(view, template, limb, model, colours, middle, wrist)
+            second = _lower_cost(view, template, limb, params, colours, middle, wrist)
             if second < lower:
                 end, lower = wrist, second
         for nudge in _NUDGES:
             elbow = middle + nudge * step
-            first = _upper_cost(view, template, limb, model, colours, elbow)
-            second = _lower_cost(view, template, limb, model, colours, elbow, end)
+            first = _upper_cost(view, template, limb, params, colours, elbow)
+            second = _lower_cost(view, template, limb, params, colours, elbow, end)
             if first + second < upper + lower:
                 middle, upper, lower = elbow, first, second
     misfit = max(
-        upper - _upper_prior(limb, model, middle), lower - _lower_prior(limb, model, middle, end)
+        upper - _upper_prior(limb, params, middle), lower - _lower_prior(limb, params, middle, end)
     )
     return middle, end, misfit, lost
 
 
 @kernel
 def _upper_cost(
-    view: PyramidView,
-    template: np.ndarray,
-    limb: Limb,
-    model: Model,
-    colours: np.ndarray,
-    middle: complex,
-) -> float:
+    view: PyramidView, template: np.ndarray, limb: Limb, params: LimbSearchParams,
+    colours: np.ndarray, middle: complex,
+) -> float:  # fmt: skip
     sample_part(view, limb.root, middle, limb.upper_width, colours)
-    return part_misfit(colours, template[0], model) + _upper_prior(limb, model, middle)
+    return part_misfit(colours, template[0], params) + _upper_prior(limb, params, middle)
 
 
 @kernel
 def _lower_cost(
-    view: PyramidView,
-    template: np.ndarray,
-    limb: Limb,
-    model: Model,
-    colours: np.ndarray,
-    middle: complex,
-    end: complex,
-) -> float:
+    view: PyramidView, template: np.ndarray, limb: Limb, params: LimbSearchParams,
+    colours: np.ndarray, middle: complex, end: complex,
+) -> float:  # fmt: skip
     sample_part(view, middle, end, limb.lower_width, colours)
-    return part_misfit(colours, template[1], model) + _lower_prior(limb, model, middle, end)
+    return part_misfit(colours, template[1], params) + _lower_prior(limb, params, middle, end)
 
 
 @kernel
-def _upper_prior(limb: Limb, model: Model, middle: complex) -> float:
-    return _prior(middle - limb.middle, middle - limb.root, limb.upper, limb.torso, model)
+def _upper_prior(limb: Limb, params: LimbSearchParams, middle: complex) -> float:
+    return _prior(middle - limb.middle, middle - limb.root, limb.upper, limb.torso, params)
 
 
 @kernel
-def _lower_prior(limb: Limb, model: Model, middle: complex, end: complex) -> float:
-    return _prior(end - limb.end, end - middle, limb.lower, limb.torso, model)
+def _lower_prior(limb: Limb, params: LimbSearchParams, middle: complex, end: complex) -> float:
+    return _prior(end - limb.end, end - middle, limb.lower, limb.torso, params)
 
 
 @kernel
-def _prior(leap: complex, part: complex, before: complex, torso: float, model: Model) -> float:
-    """The cost of leaving ordinary tracking's answer, and of changing a part's length."""
+def _prior(
+    leap: complex, part: complex, before: complex, torso: float, params: LimbSearchParams
+) -> float:
+    """The cost of leaving point tracking's answer, and of changing a part's length."""
     stretch = (length(part) - length(before)) / torso
-    far = squared(leap) / (model.leap_scale * torso) ** 2
-    return model.leap_cost * np.log1p(far) + model.stretch_cost * stretch**2
+    far = squared(leap) / (params.leap_scale * torso) ** 2
+    return params.leap_cost * np.log1p(far) + params.stretch_cost * stretch**2

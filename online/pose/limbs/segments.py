@@ -6,18 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.spectral import Graph, associations, graph_from_edges
+from ...params import Params
+from ...params.pose import LimbProposalParams
 from ...segment.regions import Regions
 from ...steering.repulsion import steer
 from ..mrf.segmentability import embedding_affinities
 
-_THRESHOLDS = (0.08, 0.16, 0.28)
-"""Boundary probabilities at which the region hierarchy is cut."""
-_MOTION_SIGMA = 0.7
-"""In the window's pixels."""
-_COVERAGE = 0.04
-"""Alpha: trajectories per pixel, above which they describe a region's motion."""
-_WEAKEST_MERGE = 0.35
-_LEAST_SCORE = 0.5
 _ROUNDS = 5
 
 
@@ -37,25 +31,24 @@ class LimbWindow(NamedTuple):
     """Among those."""
 
 
-def limb_segments(window: LimbWindow) -> Iterator[np.ndarray]:
+def limb_segments(window: LimbWindow, params: Params) -> Iterator[np.ndarray]:
     """Masks of the clusters that are neither torso nor ground, and that move by themselves."""
-    for threshold in _THRESHOLDS:
+    for threshold in params.limb_proposals.boundaries:
         labels = _region_map(window.regions, threshold)
         sides = _sides(window, labels)
         given = set()
         for _ in range(_ROUNDS):
             count = len(sides)
             first, second = _touching(labels, count)
-            weights = region_affinities(window, labels, first, second).astype(np.float32)
-            graph = graph_from_edges(count, first, second, weights)
+            weights = region_affinities(window, labels, first, second, params.limb_proposals)
+            graph = graph_from_edges(count, first, second, weights.astype(np.float32))
             graph = steer(graph, np.zeros((count, 1), np.intp), sides[:, None].copy(), 0.0)  # 6.2
-            merged, sides = merge_regions(graph, sides)
+            merged, sides = merge_regions(graph, sides, params)
             inside, degree = associations(graph, merged, len(sides))
             labels = merged[labels]
-            # A region that nothing pulls at is as good a cluster as any.
-            for cluster in np.flatnonzero(
-                (sides == 0) & (inside + 1 >= _LEAST_SCORE * (degree + 1))
-            ):
+            # The added 1 lets a region with no links at all pass.
+            closed = inside + 1 >= params.limb_proposals.min_association * (degree + 1)
+            for cluster in np.flatnonzero((sides == 0) & closed):
                 mask = labels == cluster
                 if (key := mask.tobytes()) not in given:
                     given.add(key)
@@ -64,18 +57,18 @@ def limb_segments(window: LimbWindow) -> Iterator[np.ndarray]:
                 break
 
 
-def merge_regions(graph: Graph, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def merge_regions(graph: Graph, sides: np.ndarray, params: Params) -> tuple[np.ndarray, np.ndarray]:
     """One round of merges, nearest in the embedding first, that never joins figure and ground.
 
     Returns each region's cluster, and the clusters' sides.
     """
     count, sides = len(sides), sides.copy()
     first, second = np.repeat(np.arange(count), np.diff(graph.starts)), graph.neighbours
-    strong = (first < second) & (graph.weights >= _WEAKEST_MERGE)
+    strong = (first < second) & (graph.weights >= params.limb_proposals.min_affinity)
     first, second = first[strong], second[strong]
-    closeness = embedding_affinities(graph)[first, second] * graph.weights[strong]
-    cluster = np.arange(count)
-    for edge in np.argsort(-closeness, kind="stable")[: (len(first) + 1) // 2]:
+    closeness = embedding_affinities(graph, params.segmentability.eigenvectors)[first, second]
+    cluster, half = np.arange(count), (len(first) + 1) // 2
+    for edge in np.argsort(-closeness * graph.weights[strong], kind="stable")[:half]:
         a, b = cluster[first[edge]], cluster[second[edge]]
         if sides[a] * sides[b] >= 0:
             cluster[cluster == b], sides[a] = a, sides[a] or sides[b]
@@ -84,8 +77,9 @@ def merge_regions(graph: Graph, sides: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 
 def region_affinities(
-    window: LimbWindow, labels: np.ndarray, first: np.ndarray, second: np.ndarray
-) -> np.ndarray:
+    window: LimbWindow, labels: np.ndarray, first: np.ndarray, second: np.ndarray,
+    params: LimbProposalParams,
+) -> np.ndarray:  # fmt: skip
     """A_R for these pairs: from trajectories where both are well covered, else from affine flow."""
     count, flat = labels.max() + 1, labels.ravel()
     rows, columns = np.indices(labels.shape).reshape(2, -1)
@@ -103,14 +97,14 @@ def region_affinities(
     # The models' root mean square difference over both regions follows from the moments.
     gap, both = models[first] - models[second], moments[first] + moments[second]
     square = np.einsum("ei,eij,ej->e", gap.conjugate(), both, gap).real / both[:, 2, 2]
-    by_flow = np.exp(-np.sqrt(square.clip(0)) / _MOTION_SIGMA)
+    by_flow = np.exp(-np.sqrt(square.clip(0)) / params.motion_sigma)
 
     homes = flat[window.points]
     starts, neighbours, weights = window.affinities
     pairs = np.repeat(homes, np.diff(starts)) * count + homes[neighbours]
     wanted = first * count + second
     total, links = (np.bincount(pairs, w, count**2)[wanted] for w in (weights, None))
-    covered = np.bincount(homes, minlength=count) > _COVERAGE * sizes
+    covered = np.bincount(homes, minlength=count) > params.coverage * sizes
     by_points = covered[first] & covered[second] & (links > 0)
     return np.where(by_points, total / np.maximum(links, 1), by_flow)
 

@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...numerics.jit import kernel
+from ...params.pose import MrfParams
 from ...trajectories.affinity import affinity
-from ..model import Model
 from ..skeleton import COUNT, LONGEST, PARENT, length, squared
 
 IMPOSSIBLE = -50.0
-_FEWEST_VOTES = 1e-4
-_OCCLUSION_EDGE = -0.3
-"""The log potential between an occluded joint and a visible neighbour, in space or in time."""
+_MIN_VOTES = 1e-4
 
 
 class Candidates(NamedTuple):
@@ -31,28 +29,30 @@ class Candidates(NamedTuple):
 
 
 @kernel
-def potentials(candidates: Candidates, model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def potentials(
+    candidates: Candidates, params: MrfParams
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """What `summed_max_marginals` takes. The state after the candidates is the occluded one."""
     _, points, drift, confidence, visibility = candidates
     frames, _, count = points.shape
-    alike = _affinities(candidates, model)
+    similar = _affinities(candidates, params)
     unary = np.empty((frames, COUNT, count + 1))
-    articulation = np.full((frames, COUNT, count + 1, count + 1), _OCCLUSION_EDGE)
-    temporal = np.full((frames - 1, COUNT, count + 1, count + 1), _OCCLUSION_EDGE)
+    articulation = np.full((frames, COUNT, count + 1, count + 1), -params.occlusion_cost)
+    temporal = np.full((frames - 1, COUNT, count + 1, count + 1), -params.occlusion_cost)
     weight, votes = np.empty((COUNT, count)), np.empty((COUNT, count))
     for frame in range(frames):
         for joint in range(COUNT):
-            visible = unseen = _FEWEST_VOTES
+            visible = unseen = _MIN_VOTES
             for q in range(count):
-                fading = 1 + (drift[frame, joint, q] / model.vote_memory) ** 2
+                fading = 1 + (drift[frame, joint, q] / params.vote_memory) ** 2
                 weight[joint, q] = confidence[joint, q] / fading
                 visible += weight[joint, q] * visibility[joint, q]
                 unseen += weight[joint, q] * (1 - visibility[joint, q])
-            most = _FEWEST_VOTES
+            most = _MIN_VOTES
             for p in range(count):
-                votes[joint, p] = _FEWEST_VOTES
+                votes[joint, p] = _MIN_VOTES
                 for q in range(count):
-                    votes[joint, p] += alike[joint, p, q] * weight[joint, q]  # equation 5.4
+                    votes[joint, p] += similar[joint, p, q] * weight[joint, q]  # equation 5.4
                 offered = confidence[joint, p] > 0
                 unary[frame, joint, p] = np.log(votes[joint, p]) if offered else IMPOSSIBLE
                 most = max(most, votes[joint, p])
@@ -62,16 +62,16 @@ def potentials(candidates: Candidates, model: Model) -> tuple[np.ndarray, np.nda
             above = PARENT[joint]
             for p in range(count if joint else 0):
                 for q in range(count):
-                    together = _FEWEST_VOTES
+                    together = _MIN_VOTES
                     for a in range(count):  # equation 5.5
                         both = np.sqrt(weight[joint, a] * weight[above, a])
-                        together += alike[joint, p, a] * alike[above, q, a] * both
+                        together += similar[joint, p, a] * similar[above, q, a] * both
                     # The unary votes are divided out, so that they are not counted twice.
                     share = together / np.sqrt(votes[joint, p] * votes[above, q])
                     bone = length(points[frame, joint, p] - points[frame, above, q])
-                    overreach = model.overreach_cost * max(bone - LONGEST[joint], 0.0) ** 2
-                    score = model.pair_weight * np.log(0.05 + share) - min(overreach, 3.0)
-                    articulation[frame, joint, p, q] = score
+                    overreach = params.overreach_cost * max(bone - LONGEST[joint], 0.0) ** 2
+                    score = params.pair_weight * np.log(params.min_pair_share + share)
+                    articulation[frame, joint, p, q] = score - min(overreach, params.max_overreach)
 
             if frame:
                 temporal[frame - 1, joint, count, count] = 0
@@ -79,20 +79,20 @@ def potentials(candidates: Candidates, model: Model) -> tuple[np.ndarray, np.nda
                     for q in range(count):  # equation 5.9, changing over where they are nearest
                         before = length(points[frame - 1, joint, p] - points[frame - 1, joint, q])
                         gap = min(before, length(points[frame, joint, p] - points[frame, joint, q]))
-                        score = model.binding if p == q else -model.switch_cost * gap
+                        score = params.binding if p == q else -params.switch_cost * gap
                         temporal[frame - 1, joint, p, q] = score
     return unary, articulation, temporal
 
 
 @kernel
-def _affinities(candidates: Candidates, model: Model) -> np.ndarray:
+def _affinities(candidates: Candidates, params: MrfParams) -> np.ndarray:
     """Equation 5.3, (17, candidates, candidates).
 
     Trajectories that share their steps differ in no velocity, so distance also counts by itself.
     """
     times, points = candidates.times, candidates.points
     frames, _, count = points.shape
-    alike = np.ones((COUNT, count, count))
+    similar = np.ones((COUNT, count, count))
     for joint in range(COUNT):
         for p in range(count):
             for q in range(p):
@@ -104,7 +104,7 @@ def _affinities(candidates: Candidates, model: Model) -> np.ndarray:
                         change = gap - points[frame - 1, joint, p] + points[frame - 1, joint, q]
                         seconds = max(times[frame] - times[frame - 1], 0.1)
                         speed = max(speed, squared(change) / seconds**2)
-                near = np.exp(-((distance / model.vote_distance) ** 2))
-                alike[joint, p, q] = near * affinity(distance, speed, model.vote_sigma)
-                alike[joint, q, p] = alike[joint, p, q]
-    return alike
+                near = np.exp(-((distance / params.vote_distance) ** 2))
+                similar[joint, p, q] = near * affinity(distance, speed, params.vote_sigma)
+                similar[joint, q, p] = similar[joint, p, q]
+    return similar

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from ...numerics.spectral import Graph, eigenvectors
+from ...params.pose import SegmentabilityParams
 from ...scene import Scene
 from ..skeleton import COUNT, HALF_WIDTHS, LIMBS, as_points, from_segments
 from .weights import PART_WEIGHTS
@@ -11,38 +12,37 @@ from .weights import PART_WEIGHTS
 FEATURES = ("bias", "segmentability", "max_marginal", "angle", "votes")
 INNER, OUTER = LIMBS[:, :2].ravel(), LIMBS[:, 1:].ravel()
 """The two joints of each of the eight parts."""
-_EIGENVECTORS = 8
-_MOST_POINTS = 300
-_KEPT_SHARE = 0.6
-"""A candidate is discarded below this share of the best confidence for its joint."""
 
 
 def discard_unlikely(
-    scene: Scene, torso: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray
-) -> np.ndarray:
+    scene: Scene, torso: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray,
+    params: SegmentabilityParams,
+) -> np.ndarray:  # fmt: skip
     """Which of the (17, candidates) to drop: those whose best part has a low confidence."""
-    parts = expit(part_features(scene, torso, points, marginals, votes) @ PART_WEIGHTS)
+    parts = expit(part_features(scene, torso, points, marginals, votes, params) @ PART_WEIGHTS)
     confidence = np.zeros(points.shape)
     np.maximum.at(confidence, INNER, parts.max(axis=2))
     np.maximum.at(confidence, OUTER, parts.max(axis=1))
-    return confidence < _KEPT_SHARE * confidence.max(axis=1).reshape(COUNT, 1)
+    return confidence < params.kept_share * confidence.max(axis=1).reshape(COUNT, 1)
 
 
 def part_features(
-    scene: Scene, torso: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray
-) -> np.ndarray:
+    scene: Scene, torso: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray,
+    params: SegmentabilityParams,
+) -> np.ndarray:  # fmt: skip
     """(8, inner candidates, outer candidates, features)."""
     starts, ends = points[INNER, :, None], points[OUTER, None, :]
     slots = scene.trajectories.living()
     places = as_points(scene.trajectories.positions())[slots]
     gaps = np.abs(places - points[[5, 6, 11, 12]].mean())
-    near = np.argsort(gaps, kind="stable")[: min(_MOST_POINTS, np.count_nonzero(gaps < 3 * torso))]
+    count = min(params.max_points, np.count_nonzero(gaps < params.reach * torso))
+    near, (part, inner, outer) = np.argsort(gaps, kind="stable")[:count], params.bands
     widths = torso * HALF_WIDTHS.reshape(-1, 1, 1, 1)
     distances = from_segments(places[near], starts[..., None], ends[..., None]) / widths
     score = segmentability(
-        embedding_affinities(scene.affinities.graph(slots[near])),
-        distances < 1.3,
-        (distances > 1.8) & (distances < 4.5),
+        embedding_affinities(scene.affinities.graph(slots[near]), params.eigenvectors),
+        distances < part,
+        (distances > inner) & (distances < outer),
     )
 
     def pairs(values: np.ndarray, combine: np.ufunc) -> np.ndarray:
@@ -71,12 +71,12 @@ def segmentability(affinities: np.ndarray, figure: np.ndarray, ground: np.ndarra
     return inside / (inside + across + 1e-9)
 
 
-def embedding_affinities(graph: Graph) -> np.ndarray:
+def embedding_affinities(graph: Graph, most: int) -> np.ndarray:
     """Equations 5.11 and 5.12, dense and from 0 to 1."""
     size = len(graph.starts) - 1
     if size < 2 or not len(graph.weights):
         return np.eye(size)
-    values, vectors = eigenvectors(graph, min(_EIGENVECTORS, size), np.full(size, -1, np.intp), 2)
+    values, vectors = eigenvectors(graph, min(most, size), np.full(size, -1, np.intp), 2)
     products = (vectors * values.clip(0)) @ vectors.T
     nodes = np.repeat(np.arange(size), np.diff(graph.starts))
     strongest = np.full(size, 1e-9)

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...params import Params
 from ..assignment import assigned
 from ..estimates import NOW, THEN
-from ..model import Model
+from ..model import Parts
 from ..skeleton import COUNT, PARENT
 from ..table import RING
 from .inference import summed_max_marginals
@@ -15,43 +16,37 @@ from .potentials import IMPOSSIBLE, Candidates, potentials
 Pruner = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From the present (17, candidates) points, max-marginals and unary scores, which to discard."""
 
-_FOREIGN = 0.01
-"""What is left of the confidence in a joint that belongs to another track."""
 _JOINTS = np.arange(COUNT)
 
 
 def choose(
-    person: np.void,
-    now: int,
-    times: np.ndarray,
-    model: Model,
-    parts: frozenset[str],
+    person: np.void, now: int, times: np.ndarray, params: Params, parts: Parts,
     pruner: Pruner | None = None,
-) -> None:
+) -> None:  # fmt: skip
     """Set the person's `chosen` and `occluded`, and each hypothesis's `trust`.
 
     The MRF's frames are those of the hypotheses, and the present one. Between them every joint
     stays on its trajectory. `times` is the ring of the frames' times.
     """
-    hypotheses = person["hypotheses"]
+    hypotheses, rejected = person["hypotheses"], params.hypotheses.rejected
     used = np.flatnonzero(hypotheses["used"])
     own_ticks = hypotheses["tick"][used].clip(now - RING + 1)
     ticks = np.unique(np.append(own_ticks, now))
     at = ticks % RING
     points = hypotheses["path"][used[:, None], at].transpose(1, 2, 0) / person["torso"]
     confidence, visibility = hypotheses["confidence"][used].T, hypotheses["visibility"][used].T
-    if "assignment" in parts:
-        ours = assigned(hypotheses["distances"][used], model).T
-        confidence, visibility = confidence * np.where(ours, 1, _FOREIGN), visibility * ours
+    if parts.assignment:
+        ours = assigned(hypotheses["distances"][used], params.joint_assignment).T
+        confidence, visibility = confidence * np.where(ours, 1, rejected), visibility * ours
 
-    if "mrf" in parts:
+    if parts.mrf:
         drift = np.abs(person["drift"][at, :, None] - hypotheses["drift"][used].T)
         candidates = Candidates(
             times[at],
             np.ascontiguousarray(points, complex),
             *(np.ascontiguousarray(array, float) for array in (drift, confidence, visibility)),
         )
-        unary, articulation, temporal = potentials(candidates, model)
+        unary, articulation, temporal = potentials(candidates, params.mrf)
         scores = summed_max_marginals(PARENT, unary, articulation, temporal)
         if pruner is not None:
             present = points[-1] * person["torso"], scores[-1, :, :-1] / COUNT, unary[-1, :, :-1]
@@ -60,14 +55,14 @@ def choose(
         best = scores[..., :-1].argmax(axis=2)
         person["occluded"] = scores[-1].argmax(axis=1) == len(used)
     else:
-        distance = np.abs(ticks[:, None, None] - own_ticks) + RING * (confidence <= _FOREIGN)
+        distance = np.abs(ticks[:, None, None] - own_ticks) + RING * (confidence <= rejected)
         best = distance.argmin(axis=2)
         person["occluded"] = visibility[_JOINTS, best[-1]] < 0.5
 
     person["chosen"] = used[best[-1]]
     gaps = np.abs(points - np.take_along_axis(points, best[..., None], axis=2))
-    if "averaging" in parts:
-        trust = confidence * np.exp(-((gaps / model.agreement) ** 2))
+    if parts.averaging:
+        trust = confidence * np.exp(-((gaps / params.mrf.agreement) ** 2))
     else:
         trust = confidence * (best[..., None] == np.arange(len(used)))
     hypotheses["trust"][used, NOW] = trust[-1].T

@@ -7,21 +7,13 @@ import cv2
 import numpy as np
 
 from ...geometry import areas, covered, sizes
+from ...params.segment import ObjectParams
 from ...scene import Scene
 from ...settings import Settings
 from ...types import Detections
 from .saliency import Saliency
-from .separation import FEWEST_POINTS, separate
+from .separation import separate
 from .topology import Topology
-
-SMALLEST_OBJECT = 0.0002
-"""As a share of the picture's area."""
-MOST_COMPONENTS = 100
-WEAK, SURE = 0.27, 0.9
-"""Scores. A weak box can continue a track but not start one."""
-SCRAP_SHARE, SCRAP_REACH = 0.25, 0.2
-PROVEN = 0.15
-"""Seconds of motion after which an object's score is SURE."""
 
 
 class _Component(NamedTuple):
@@ -35,7 +27,7 @@ class _Component(NamedTuple):
 class MovingObjects:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._topology = Topology(settings.window)
+        self._topology = Topology(settings.window, settings.params.objects.stray_share)
         self._saliency: Saliency | None = None
         self.foreground: np.ndarray | None = None
         """The last frame's evidence of motion, in -1..1 and at a reduced size."""
@@ -44,14 +36,14 @@ class MovingObjects:
 
     def update(self, scene: Scene) -> Detections | None:
         """The moving objects of this frame, in working pixels; None if it is the first."""
-        store = scene.trajectories
+        store, settings, params = scene.trajectories, self._settings, self._settings.params.objects
         if self._saliency is None or scene.previous is None:
-            self._saliency = Saliency(scene.picture)
+            self._saliency = Saliency(scene.picture, settings.params)
         saliency, topology = self._saliency, self._topology
         slots = saliency.update(scene)
         topology.forget(saliency.new_slots)
         points = store.positions().take(slots, 0)
-        components = list(_components(saliency, slots, points))
+        components = list(_components(saliency, slots, points, params))
         if self._settings.method != "no-steering":
             topology.record([component.slots for component in components], scene.frame.time)
 
@@ -60,7 +52,9 @@ class MovingObjects:
         for window, pixels, members in components:
             moving[window] |= pixels
             size = max(pixels.shape) * saliency.unit
-            objects = separate(scene, topology, members, size, self._settings.merge_threshold)
+            objects = separate(
+                scene, topology, members, size, settings.merge_threshold, settings.params
+            )
             corner = (window[1].start, window[0].start)
             places = [store.positions()[own] / saliency.unit - corner for own in objects]
             boxes += [(box + corner * 2 - 0.25) * saliency.unit for box in _divide(pixels, places)]
@@ -75,30 +69,31 @@ class MovingObjects:
         if scene.previous is None:
             return None
         found = np.reshape(boxes, (-1, 4))
-        proofs = [np.sort(saliency.moved_for(own))[-FEWEST_POINTS] for own in self.clusters]
-        scores = np.where(_scraps(found), WEAK, np.interp(proofs, (0, PROVEN), (WEAK, SURE)))
-        return Detections(found, scores, ["object"] * len(found), typical_score=SURE)
+        moved = [np.sort(saliency.moved_for(own))[-params.min_points] for own in self.clusters]
+        scores = np.interp(moved, (0, params.sure_after), params.scores)
+        scores = np.where(_scraps(found, params), params.scores[0], scores)
+        return Detections(found, scores, ["object"] * len(found), typical_score=params.scores[1])
 
 
-def _scraps(boxes: np.ndarray) -> np.ndarray:
+def _scraps(boxes: np.ndarray, params: ObjectParams) -> np.ndarray:
     """Small boxes right beside a large one: a hand, a foot or a shadow more often than not."""
-    reach = boxes + SCRAP_REACH * sizes(boxes).max(1, keepdims=True) * (-1, -1, 1, 1)
-    larger = SCRAP_SHARE * areas(boxes) > areas(boxes)[:, None]
+    reach = boxes + params.scrap_reach * sizes(boxes).max(1, keepdims=True) * (-1, -1, 1, 1)
+    larger = params.scrap_share * areas(boxes) > areas(boxes)[:, None]
     return (larger & (covered(boxes, reach) > 0.5)).any(1)
 
 
-def _components(saliency: Saliency, slots: np.ndarray, points: np.ndarray) -> Iterator[_Component]:
+def _components(
+    saliency: Saliency, slots: np.ndarray, points: np.ndarray, params: ObjectParams
+) -> Iterator[_Component]:
     """The components that hold salient trajectories, largest first."""
     count, names, stats, _ = cv2.connectedComponentsWithStats(saliency.foreground())
     # Points cling to outlines, so one just outside still belongs.
     grown = cv2.dilate(names.astype(np.float32), np.ones((3, 3), np.uint8))
     homes, extents = grown[saliency.pixels(points)].astype(np.intp), stats[:, cv2.CC_STAT_AREA]
-    real = (np.bincount(homes, minlength=count) >= FEWEST_POINTS) & (
-        extents >= SMALLEST_OBJECT * names.size
-    )
-    for name in sorted(np.flatnonzero(real[1:]) + 1, key=lambda name: -extents[name])[
-        :MOST_COMPONENTS
-    ]:
+    real = np.bincount(homes, minlength=count) >= params.min_points
+    real &= extents >= params.min_area * names.size
+    by_size = sorted(np.flatnonzero(real[1:]) + 1, key=lambda name: -extents[name])
+    for name in by_size[: params.max_components]:
         left, top, width, height = stats[name, :4].tolist()
         window = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
         pixels = names[window] == name

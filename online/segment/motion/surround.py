@@ -3,14 +3,8 @@
 import cv2
 import numpy as np
 
-NOISE = 0.5
-"""Pixels of flow that mean nothing."""
-MARGIN = 3.5
-"""How many times its surround's usual irregularity a pixel's flow must stand out by."""
-BLEED = 0.3
-"""Flow spreads beyond an outline, so a fast thing is cut at this share of its own speed."""
-CLEAR_GAIN = 1.5
-"""Grey levels by which a pixel's own flow must explain it better than its surround's does."""
+from ...params.segment import SaliencyParams
+
 _COARSE = 4
 
 
@@ -22,7 +16,7 @@ class FlowContrast:
         self._grid = np.dstack(list(np.indices(shape, np.float32))[::-1])
         self._origins = self._grid
 
-    def measure(self, before: np.ndarray, now: np.ndarray) -> np.ndarray:
+    def measure(self, before: np.ndarray, now: np.ndarray, params: SaliencyParams) -> np.ndarray:
         """From 0 to 2 per pixel of `now`; above 1 stands out."""
         before, now = np.ascontiguousarray(before), np.ascontiguousarray(now)
         flow = self._flow.calc(now, before, None)  # type: ignore[call-overload]
@@ -36,12 +30,14 @@ class FlowContrast:
         surround = cv2.resize(surround, size)
         centre = _length(flow - surround)
         fastest = cv2.dilate(centre, np.ones((15, 15), np.uint8))
-        limit = np.maximum(cv2.resize(NOISE + MARGIN * usual, size), BLEED * fastest)
-        # On a blank wall or along a rail, flow is a guess that the picture does not bear out.
+        noise = cv2.resize(params.flow_noise + params.flow_margin * usual, size)
+        limit = np.maximum(noise, params.bleed * fastest)
+        # On a blank wall or along a rail, flow is ambiguous, and matches no better.
         origins = self._grid + surround
-        gain = _mismatch(before, now, origins) - 1.15 * _mismatch(before, now, self._origins)
+        own = params.own_mismatch * _mismatch(before, now, self._origins)
+        gain = _mismatch(before, now, origins) - own
         seen = cv2.inRange(origins, (0, 0), (size[0] - 1, size[1] - 1)) > 0
-        return np.minimum(centre / limit, 2) * np.clip(gain / CLEAR_GAIN, 0, 1) * seen
+        return np.minimum(centre / limit, 2) * np.clip(gain / params.clear_gain, 0, 1) * seen
 
     def warp(self, values: np.ndarray) -> np.ndarray:
         """Move a map of the earlier frame along the flow last measured."""

@@ -10,19 +10,17 @@ from ...trajectories.store import CAPACITY
 
 BLOCKS = 10
 """The window is kept as so many blocks of time."""
-STRAY_SHARE = 0.35
-"""Fewer than this share of a past component's trajectories do not carry its past elsewhere."""
 
 
 class Topology:
     """Components that share a trajectory within a block count as one, so that a figure whose
     outline breaks for a frame does not repel itself."""
 
-    def __init__(self, window: float) -> None:
+    def __init__(self, window: float, stray_share: float) -> None:
         self.history = np.full((CAPACITY, BLOCKS), -1, np.intp)
         """Per slot and finished block: C_t of equation 3.14, or -1. No two blocks share a name."""
         self._running = np.full(CAPACITY, -1, np.intp)
-        self._block_seconds = window / BLOCKS
+        self._block_seconds, self._stray_share = window / BLOCKS, stray_share
         self._started = -np.inf
         self._frames = self._blocks = 0
 
@@ -66,7 +64,7 @@ class Topology:
         return steer(graph, claims, np.zeros(claims.shape, np.int8), 0.0)
 
     def inherit(self, slots: np.ndarray) -> None:
-        """Give an object's young trajectories its past, so that repulsions outlive the old."""
+        """Give an object's young trajectories its past, so repulsions outlast the old ones."""
         history = self.history[slots]
         usual = np.sort(history, 0)[len(slots) - 1 - (history >= 0).sum(0) // 2, np.arange(BLOCKS)]
         self.history[slots] = np.where(history < 0, usual, history)
@@ -78,5 +76,5 @@ class Topology:
         past = history[rows, columns]
         pairs = past * (names.max(initial=0) + 1) + names[rows]
         _, pair, together = np.unique(pairs, return_inverse=True, return_counts=True)
-        strays = together[pair] < STRAY_SHARE * np.bincount(past)[past]
+        strays = together[pair] < self._stray_share * np.bincount(past)[past]
         self.history[slots[rows[strays]], columns[strays]] = -1

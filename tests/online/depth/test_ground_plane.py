@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steertrack.online.depth.ground_plane import MAX_PLACES, GroundPlane
+from steertrack.online.depth.ground_plane import GroundPlane
+from steertrack.online.params import Params
 
 
 def usual(foot):
@@ -21,7 +22,7 @@ def street(count, seed=0):
 
 
 def taught(*batches):
-    perspective = GroundPlane()
+    perspective = GroundPlane(Params().ground_plane)
     for boxes in batches:
         perspective.learn(np.array(boxes))
     return perspective
@@ -72,5 +73,5 @@ def test_a_balcony_that_people_walk_along_is_accepted_but_a_poster_is_not():
 
 def test_memory_is_bounded_and_degenerate_boxes_are_harmless():
     perspective = taught(street(5000), [[0, 0, 0, 0], [5, 5, 1, 1], [np.nan] * 4], np.empty((0, 4)))
-    assert len(perspective._places) <= MAX_PLACES
+    assert len(perspective._places) <= Params().ground_plane.max_places
     assert perspective.plausible(np.empty((0, 4))).shape == (0,)

@@ -13,6 +13,7 @@ from steertrack.tools import synthetic
 from steertrack.tools.benchmarks import clustering
 
 CALIBRATED = Settings(stereo_baseline=0.3, stereo_focal=1.0)
+PARAMS = CALIBRATED.params.stereo
 SCENE = synthetic.standing(6, 1.0, fps=10, stereo_baseline=0.3)
 TEXTURE = cv2.GaussianBlur(
     np.random.default_rng(0).integers(0, 256, (40, 200), np.uint8), (0, 0), 1
@@ -33,21 +34,21 @@ def run(settings, lost_from=99):
 @given(st.floats(0, 45))
 def test_a_shift_is_found_to_a_fraction_of_a_pixel(disparity):
     right = cv2.warpAffine(TEXTURE, np.array([[1, 0, -disparity], [0, 1, 0]]), (200, 40))
-    errors = abs(match_rows(TEXTURE, right, POINTS, UNKNOWN) - disparity)
+    errors = abs(match_rows(TEXTURE, right, POINTS, UNKNOWN, PARAMS) - disparity)
     assert np.isfinite(errors).mean() > 0.9
     assert np.nanmax(errors) < 0.35
 
 
 def test_a_repeating_pattern_gives_no_disparity():
     fence = np.tile(TEXTURE[:, :20], 10)
-    assert np.isnan(match_rows(fence, np.roll(fence, -5, 1), POINTS, UNKNOWN)).all()
+    assert np.isnan(match_rows(fence, np.roll(fence, -5, 1), POINTS, UNKNOWN, PARAMS)).all()
 
 
 @given(st.lists(st.tuples(st.floats(-20, 220), st.floats(-20, 60)), min_size=1))
 def test_a_blank_view_and_points_outside_give_no_disparity(points):
     points, blank = np.array(points, np.float32), np.zeros_like(TEXTURE)
     assert np.isnan(
-        match_rows(blank, blank, points, np.full(len(points), np.nan, np.float32))
+        match_rows(blank, blank, points, np.full(len(points), np.nan, np.float32), PARAMS)
     ).all()
 
 

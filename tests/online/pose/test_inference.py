@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steertrack.online.pose.model import Model
+from steertrack.online.params.pose import MrfParams
 from steertrack.online.pose.mrf.inference import summed_max_marginals
 from steertrack.online.pose.mrf.potentials import Candidates, potentials
 from steertrack.online.pose.skeleton import COUNT, PARENT
@@ -55,12 +55,12 @@ def three_hypotheses(drift=0.0):
 
 
 def last_choice(candidates):
-    return summed_max_marginals(PARENT, *potentials(candidates, Model()))[-1].argmax(axis=1)
+    return summed_max_marginals(PARENT, *potentials(candidates, MrfParams()))[-1].argmax(axis=1)
 
 
 @given(st.integers(0, 999))
 def test_unary_votes_follow_equations_5_3_and_5_4(seed):
-    rng, model = np.random.default_rng(seed), Model()
+    rng, model = np.random.default_rng(seed), MrfParams()
     points = 0.1 * (rng.normal(size=(3, COUNT, 3)) + 1j * rng.normal(size=(3, COUNT, 3)))
     confidence = rng.uniform(0.1, 1, (COUNT, 3))
     candidates = three_hypotheses(0.05)._replace(points=points, confidence=confidence)

@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 
 from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.numerics.spectral import graph_from_edges
+from steertrack.online.params import Params
 from steertrack.online.pose.limbs import dense
 from steertrack.online.pose.limbs.appearance import (
     SAMPLES,
@@ -17,12 +18,12 @@ from steertrack.online.pose.limbs.appearance import (
 from steertrack.online.pose.limbs.exemplars import Exemplars
 from steertrack.online.pose.limbs.search import Limb, fit_limb
 from steertrack.online.pose.limbs.segments import merge_regions
-from steertrack.online.pose.model import Model
 from steertrack.online.pose.mrf.segmentability import embedding_affinities, segmentability
 from steertrack.online.pose.skeleton import HALF_WIDTHS, as_points, torso_height
 from steertrack.online.pose.snapshots import view_of
 from steertrack.tools import synthetic
 
+PARAMS = Params()
 places = st.builds(complex, st.floats(-50, 700), st.floats(-50, 400))
 
 
@@ -51,7 +52,7 @@ def test_samples_equal_scipys_even_outside_the_picture(start, end, half_width):
 
 @given(st.integers(0, 999))
 def test_misfit_equals_its_definition(seed):
-    model = Model()
+    model = PARAMS.limb_search
     both = np.random.default_rng(seed).uniform(1, 30, (2, SAMPLES, 4)).astype(np.float32)
     colours, template = both.reshape(2, -1, 5, 4)
 
@@ -73,7 +74,9 @@ def test_the_pool_finds_a_forearm_that_has_turned(degrees):
     for part in range(2):
         sample_part(view_of(before), old[part], old[part + 1], widths[part], template[part])
     limb = Limb(*old, *np.diff(old), *widths, torso)
-    middle, end, _, lost = fit_limb(view_of(after), template, limb, Model(), template[0].copy())
+    middle, end, _, lost = fit_limb(
+        view_of(after), template, limb, PARAMS.limb_search, template[0].copy()
+    )
     assert lost == (degrees > 0)
     assert np.abs(np.array([middle, end]) - new[1:]).max() < 0.07 * torso
 
@@ -81,7 +84,9 @@ def test_the_pool_finds_a_forearm_that_has_turned(degrees):
 def test_dense_flow_mends_an_affine_motion_that_is_slightly_off():
     (before, old, torso), (after, new, _) = arm(45, 12), arm(45, 13)
     guess = new + np.array([0, 0, 2 + 1j])
-    field = dense.articulated_flow(before, after, old, guess, HALF_WIDTHS[0] * torso)
+    field = dense.articulated_flow(
+        before, after, old, guess, HALF_WIDTHS[0] * torso, PARAMS.dense_flow
+    )
     along = np.linspace(0.5, 0.95, 6)
     start, true, affine = (
         joints[1] + along * (joints[2] - joints[1]) for joints in (old, new, guess)
@@ -102,11 +107,11 @@ def test_relaxation_reaches_the_minimum_of_its_energy():
         flow = values.view(complex).reshape(3, 3)
         data = np.sqrt((error[inner] + (gradient[inner].conjugate() * flow).real) ** 2 + 4)
         steps = np.concatenate([np.diff(flow, axis=axis).ravel() for axis in (0, 1)])
-        smoothness = dense.SMOOTHNESS * np.sqrt(np.abs(steps) ** 2 + 0.25).sum()
+        smoothness = PARAMS.dense_flow.smoothness * np.sqrt(np.abs(steps) ** 2 + 0.25).sum()
         return (data + pull[inner] * np.sqrt(np.abs(flow) ** 2 + 0.25)).sum() + smoothness
 
     detail = np.zeros((5, 5), complex)
-    dense.relax(detail, error, gradient, pull, on_limb)
+    dense.relax(detail, error, gradient, pull, on_limb, PARAMS.dense_flow)
     start, least = energy(np.zeros(18)), minimize(energy, np.zeros(18)).fun
     assert energy(detail[inner].ravel().view(float)) - least < 0.05 * (start - least)
 
@@ -121,14 +126,14 @@ def test_merging_never_joins_figure_and_ground(sides):
     original = sides = np.array(sides, np.int8)
     labels = np.arange(len(sides))
     for _ in range(4):
-        merged, sides = merge_regions(chain([0.9] * (len(sides) - 1)), sides)
+        merged, sides = merge_regions(chain([0.9] * (len(sides) - 1)), sides, PARAMS)
         labels = merged[labels]
     assert (sides[labels] == original)[original != 0].all()
     assert len(sides) < len(original) or (original[1:] * original[:-1] < 0).all()
 
 
 def test_a_part_is_segmentable_where_it_ends_at_a_motion_boundary():
-    affinities = embedding_affinities(chain([1] * 19 + [0.002] + [1] * 19))
+    affinities = embedding_affinities(chain([1] * 19 + [0.002] + [1] * 19), 8)
     nodes = np.arange(40)
     aligned, astride = (nodes >= 17) & (nodes < 20), (nodes >= 8) & (nodes < 11)
     scores = [segmentability(affinities, part, np.roll(part, 3)) for part in (aligned, astride)]
@@ -137,7 +142,7 @@ def test_a_part_is_segmentable_where_it_ends_at_a_motion_boundary():
 
 
 def test_a_learnt_exemplar_matches_a_limb_that_the_model_lacks():
-    exemplars, joints = Exemplars(), np.array([0.2j, 0.2j + 0.9])
+    exemplars, joints = Exemplars(PARAMS.limb_proposals.match_scales), np.array([0.2j, 0.2j + 0.9])
     edge = np.linspace(*joints, 20)
     contour = np.concatenate([edge + 0.07j, edge[::-1] - 0.07j])
     before = exemplars.match(False, joints, contour, 0.07)[0]

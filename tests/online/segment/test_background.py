@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.params import Params
 from steertrack.online.segment.background import CHANGED, UNKNOWN, Background
 
 WORLD = cv2.GaussianBlur(
@@ -29,7 +30,7 @@ def show(background, luma, pan=0, protected=None):
 
 
 def learned(luma):
-    background = Background(ImagePyramid(luma))
+    background = Background(ImagePyramid(luma), Params().background)
     assert (show(background, luma) == UNKNOWN).all()
     for _ in range(12):
         show(background, luma)

@@ -5,10 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.params import Params
 from steertrack.online.segment.correspondence import match_superpixels, trajectory_hints, warp
 from steertrack.online.segment.patch import Patch
 from steertrack.online.segment.regions import find_regions
 from steertrack.online.trajectories.store import Trajectories
+
+PARAMS = Params().superpixels
 
 
 def texture(seed, shape=(64, 64)):
@@ -22,29 +25,32 @@ def test_evidence_follows_a_shift_that_nothing_predicted(across, down, seed):
     before = texture(seed)
     window = np.s_[..., 12 + down : 52 + down, 12 + across : 44 + across]
     image = before[window].copy()
-    labels = find_regions(image).labels
+    labels = find_regions(image, PARAMS).labels
     hints = np.full((labels.size // 16, 2), np.nan, np.float32)
-    shifts, costs = match_superpixels(labels, image, before, hints, np.full((2, 2), 12))
+    shifts, costs = match_superpixels(labels, image, before, hints, np.full((2, 2), 12), PARAMS)
     evidence = before[0].astype(np.float32)
-    assert np.isclose(warp(labels, shifts, costs, evidence, 1.0), evidence[window]).mean() > 0.8
+    assert (
+        np.isclose(warp(labels, shifts, costs, evidence, 1.0, PARAMS), evidence[window]).mean()
+        > 0.8
+    )
 
 
 def test_one_trajectory_leads_its_neighbours_to_a_far_match():
     before = texture(0)
     image = before[:, 24:56, 30:62].copy()
-    labels = find_regions(image).labels
+    labels = find_regions(image, PARAMS).labels
     hints = np.full((64, 2), np.nan, np.float32)
     hints[0] = 30, 24
-    shifts, costs = match_superpixels(labels, image, before, hints, np.zeros((2, 2), int))
+    shifts, costs = match_superpixels(labels, image, before, hints, np.zeros((2, 2), int), PARAMS)
     assert (shifts == (30, 24)).all(1).mean() > 0.9
     assert np.median(costs[:, 0]) == 0 < 20 < np.median(costs[:, 1])
 
 
 def test_what_was_out_of_view_carries_no_evidence():
     image = texture(0, (16, 16))
-    labels, hints = find_regions(image).labels, np.full((16, 2), np.nan, np.float32)
-    shifts, costs = match_superpixels(labels, image, image, hints, np.full((2, 2), 500))
-    assert abs(warp(labels, shifts, costs, np.ones((16, 16), np.float32), 1.0)).max() < 0.05
+    labels, hints = find_regions(image, PARAMS).labels, np.full((16, 2), np.nan, np.float32)
+    shifts, costs = match_superpixels(labels, image, image, hints, np.full((2, 2), 500), PARAMS)
+    assert abs(warp(labels, shifts, costs, np.ones((16, 16), np.float32), 1.0, PARAMS)).max() < 0.05
 
 
 def test_trajectories_vote_in_their_superpixels():
@@ -52,7 +58,7 @@ def test_trajectories_vote_in_their_superpixels():
     store.ring[1, :5] = (11, 21), (12, 22), (13, 21), (27, 21), (99, 21)
     store.ring[0, :5] = store.ring[1, :5] - (4, 2)
     store.age[:5], store.owner[:5] = 1, (7, 7, 7, 8, 7)
-    labels = find_regions(np.zeros((3, 12, 12), np.uint8)).labels
+    labels = find_regions(np.zeros((3, 12, 12), np.uint8), PARAMS).labels
     shifts, votes, *mean = trajectory_hints(
         labels,
         (10.0, 20.0, 2.0),

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from steertrack.online.numerics.spectral import graph_from_edges
+from steertrack.online.params import Params
 from steertrack.online.segment.discontinuities import (
     delaunay_edges,
     embed,
@@ -14,6 +15,8 @@ from steertrack.online.segment.discontinuities import (
 )
 from steertrack.online.segment.motion.separation import clean_fragments
 from steertrack.online.segment.motion.topology import BLOCKS, Topology
+
+PARAMS = Params()
 
 
 def two_strips():
@@ -31,7 +34,7 @@ def two_strips():
 
 def test_discontinuities_are_equation_3_9():
     points, _, weights, graph = two_strips()
-    [part] = embed(graph, 3)
+    [part] = embed(graph, 3, PARAMS.embedding)
     roots = np.sqrt(weights.sum(1))
     values, vectors = np.linalg.eigh(weights / np.outer(roots, roots))
     vectors = vectors[:, -3:] / roots[:, None]
@@ -47,7 +50,7 @@ def test_discontinuities_are_equation_3_9():
 @pytest.mark.parametrize("count", [3, 4, 5])
 def test_merging_mends_what_too_many_eigenvectors_break(count):
     points, side, _, graph = two_strips()
-    found = fragment(embed(graph, count), points)
+    found = fragment(embed(graph, count, PARAMS.embedding), points)
     assert found.labels.max() >= 2
     labels = found.merged(0.4)
     assert np.array_equal(labels != labels[0], side)
@@ -84,7 +87,7 @@ def record(topology, frames, start=0):
 
 
 def test_trajectories_that_were_apart_repel_until_the_window_has_passed():
-    topology, slots = Topology(window=BLOCKS / 4), np.arange(4)
+    topology, slots = Topology(BLOCKS / 4, PARAMS.objects.stray_share), np.arange(4)
     record(topology, [[0, 0, 1]] * 4 + [[0, 0, 0, 0]] * 6)
     assert np.argwhere(np.triu(topology.repulsions(slots))).tolist() == [[0, 2], [1, 2]]
     first, second = (nodes.copy() for nodes in np.triu_indices(4, 1))
@@ -100,13 +103,13 @@ def test_trajectories_that_were_apart_repel_until_the_window_has_passed():
 
 
 def test_an_outline_that_breaks_for_one_frame_repels_nothing():
-    topology = Topology(window=BLOCKS / 4)
+    topology = Topology(BLOCKS / 4, PARAMS.objects.stray_share)
     record(topology, [[0, 0], [0, 1], [3, 3], [2, 2], [1, 0], [0, 0], [0, 0]])
     assert not topology.repulsions(np.arange(2)).any()
 
 
 def test_a_point_that_slides_onto_another_figure_loses_its_past():
-    topology = Topology(window=BLOCKS / 4)
+    topology = Topology(BLOCKS / 4, PARAMS.objects.stray_share)
     record(topology, [[0, 0, 0, 0, 1, 1]] * 4 + [[0, 0, 0, 1, 1, 1]])
     assert not topology.repulsions(np.arange(3, 6)).any()
     assert topology.repulsions(np.array([0, 5])).any()
@@ -116,6 +119,6 @@ def test_a_cluster_with_a_repulsion_inside_is_rejected():
     points, side, _, graph = two_strips()
     odd = np.arange(150) % 2
     repelled = (odd != odd[:, None]) & side & side[:, None]
-    found, shares = clean_fragments(graph, points, repelled)
+    found, shares = clean_fragments(graph, points, repelled, PARAMS)
     assert np.array_equal(found.labels < 0, side)
     assert not shares.any()

@@ -10,6 +10,7 @@ from steertrack.online import Extras, Tracker
 from steertrack.online.frames.images import frame_from_image
 from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.geometry import iou
+from steertrack.online.params import Params
 from steertrack.online.scene import Figure, Scene, Silhouette
 from steertrack.online.segment.masks import Masker
 from steertrack.online.trajectories.affinity import Affinities
@@ -94,7 +95,7 @@ boxes = st.tuples(*[st.floats(-200, 300)] * 2, *[st.floats(0, 400)] * 2).map(
 )
 def test_any_boxes_give_masks_inside_the_frame_that_never_overlap(shape, frames):
     images = np.random.default_rng(0).integers(0, 256, (len(frames), *shape, 3), np.uint8)
-    masker = Masker()
+    masker = Masker(Params())
     for scene in scenes(images, [[figure(*each) for each in enumerate(f, 1)] for f in frames]):
         masks = masker.masks(scene)
         assert all(mask.pixels.any() and min(mask.left, mask.top) >= 0 for mask in masks)
@@ -107,14 +108,14 @@ def test_the_nearer_figure_gets_what_both_claim(order):
     image[20:100, 50:110] = 200
     places = {1: (50, 20, 95, 100), 2: (65, 20, 110, 100)}
     [scene] = scenes([image], [[figure(identity, places[identity]) for identity in order]])
-    assert (paint_masks(Masker().masks(scene), image.shape)[45:75, 74:86] == order[0]).all()
+    assert (paint_masks(Masker(Params()).masks(scene), image.shape)[45:75, 74:86] == order[0]).all()
 
 
 def test_hidden_and_unreported_figures_have_no_mask():
     hidden = figure(1, (50, 20, 90, 100), visibility=0.0)
     unsure = figure(2, (50, 20, 90, 100), reported=False)
     [scene] = scenes([np.zeros((120, 160), np.uint8)], [[hidden, unsure]])
-    assert Masker().masks(scene) == []
+    assert Masker(Params()).masks(scene) == []
 
 
 @pytest.mark.parametrize("delay", [1, 3])
@@ -128,7 +129,7 @@ def test_a_late_silhouette_is_carried_with_the_part_that_moved(delay):
     pixels = np.where((images[0] > 60) & ~((images[0] == 200) & (np.arange(100) > 60)), 255, 0)
     place = np.array([[100.0, 0, 0], [0, 100, 0]])
     seen = Silhouette(pixels.astype(np.uint8), place, delay / 25, 1, place)
-    box, masker = (20, 14, 80, 86), Masker()
+    box, masker = (20, 14, 80, 86), Masker(Params())
     present = [[figure(1, box, reported=False)]] * delay + [[figure(1, box, silhouette=seen)]]
     for scene in scenes(images, present):
         labels = paint_masks(masker.masks(scene), (100, 100))

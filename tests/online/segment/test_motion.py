@@ -12,6 +12,7 @@ from steertrack.tools.benchmarks import clustering
 from steertrack.tools.synthetic import Person, SyntheticScene
 
 MOTION_ONLY = Settings(motion_only=True)
+PARAMS = MOTION_ONLY.params
 
 
 def follow(scene):
@@ -113,12 +114,12 @@ def test_boundaries_do_not_depend_on_where_arrays_lie_in_memory():
     for frame in scene:
         tracker.update(frame)
     graph, random, ballast, found = (
-        frame_graph(tracker.scene)[1],
+        frame_graph(tracker.scene, PARAMS)[1],
         np.random.default_rng(0),
         [],
         set(),
     )
     for _ in range(150):
         ballast += [np.ones(size) for size in random.integers(1, 300, 9)][::2]
-        found.add(b"".join(part.vectors.tobytes() for part in embed(graph, 16)))
+        found.add(b"".join(part.vectors.tobytes() for part in embed(graph, 16, PARAMS.embedding)))
     assert len(found) == 1

@@ -5,14 +5,12 @@ from hypothesis import strategies as st
 from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.spatial.distance import squareform
 
+from steertrack.online.params import Params
 from steertrack.online.segment import random_walker
-from steertrack.online.segment.regions import (
-    CELL,
-    CHROMA_GAIN,
-    COMPACTNESS,
-    FULL_CONTRAST,
-    find_regions,
-)
+from steertrack.online.segment.regions import CELL, find_regions
+
+PARAMS = Params().superpixels
+COMPACTNESS, CHROMA_GAIN, FULL_CONTRAST, SCALE = PARAMS[:4]
 
 
 @st.composite
@@ -56,19 +54,19 @@ def ancestors(regions):
 @pytest.mark.parametrize("contrast", [12, 60, 256])
 def test_superpixels_match_plain_k_means(contrast):
     image = np.random.default_rng(contrast).integers(0, contrast, (3, 16, 24), np.uint8)
-    assert (find_regions(image).labels == slow_superpixels(image)).mean() > 0.99
+    assert (find_regions(image, PARAMS).labels == slow_superpixels(image)).mean() > 0.99
 
 
 def test_superpixels_do_not_cross_a_slanted_edge():
     y, x = np.indices((40, 48))
     side = 3 * x + 2 * y > 105
-    labels = find_regions(np.stack([side * 90 + 40] * 3).astype(np.uint8)).labels
+    labels = find_regions(np.stack([side * 90 + 40] * 3).astype(np.uint8), PARAMS).labels
     assert not set(labels[side]) & set(labels[~side])
 
 
 @given(images())
 def test_boundaries_match_a_count_of_pixel_pairs(image):
-    regions = find_regions(image)
+    regions = find_regions(image, PARAMS)
     labels, luma, steps = regions.labels, image[0].astype(int), {}
     assert np.array_equal(regions.sizes, np.bincount(labels.ravel(), minlength=len(regions.sizes)))
     for y, x in np.ndindex(labels.shape):
@@ -92,7 +90,7 @@ def test_boundaries_match_a_count_of_pixel_pairs(image):
 
 @given(images())
 def test_the_hierarchy_is_single_linkage(image):
-    regions = find_regions(image)
+    regions = find_regions(image, PARAMS)
     distances = np.full((len(regions.sizes),) * 2, 9.0)
     distances[tuple(regions.pairs.T)] = regions.strengths
     expected = cophenet(linkage(distances[np.triu_indices(len(distances), 1)]))
@@ -104,30 +102,30 @@ def test_the_hierarchy_is_single_linkage(image):
 
 @given(images(), st.integers(0, 99))
 def test_the_walkers_solve_the_dense_system(image, seed):
-    regions, random = find_regions(image), np.random.default_rng(seed)
+    regions, random = find_regions(image, PARAMS), np.random.default_rng(seed)
     count = len(regions.sizes)
     seeds, holds = random.uniform((-1, 0.05), 1, (count, 2)).T.astype(np.float32, order="C")
     affinities = np.zeros((count, count))
-    near = random_walker.affinities(regions.strengths) * regions.lengths / CELL
+    near = random_walker.affinities(regions.strengths, SCALE) * regions.lengths / CELL
     affinities[tuple(regions.pairs.T)] = near
     affinities += affinities.T
-    far = np.append(random_walker.affinities(regions.levels), 0)
+    far = np.append(random_walker.affinities(regions.levels, SCALE), 0)
     for node, members in list(enumerate(ancestors(regions)))[count:]:
         affinities += (
             np.outer(members, members) * (far[node] - far[regions.parents[node]]) / members.sum()
         )
     laplacian = np.diag(affinities.sum(1) + holds) - affinities
     expected = np.linalg.solve(laplacian, holds * seeds)
-    assert random_walker.random_walk(regions, seeds, holds, 1e-6) == pytest.approx(
+    assert random_walker.random_walk(regions, seeds, holds, SCALE, 1e-6) == pytest.approx(
         expected, abs=1e-3
     )
 
 
 def test_two_seeds_fill_their_own_sides_of_an_edge():
     side = np.indices((24, 48))[1] >= 38
-    regions = find_regions(np.stack([side * 90 + 40] * 3).astype(np.uint8))
+    regions = find_regions(np.stack([side * 90 + 40] * 3).astype(np.uint8), PARAMS)
     seeds, holds = np.zeros((2, len(regions.sizes)), np.float32)
     seeds[[0, -1]], holds[[0, -1]] = (-1, 1), 1000
     assert np.array_equal(
-        random_walker.random_walk(regions, seeds, holds, 1e-4)[regions.labels] > 0, side
+        random_walker.random_walk(regions, seeds, holds, SCALE, 1e-4)[regions.labels] > 0, side
     )
