@@ -33,7 +33,9 @@ def mask_body(result: types.Result) -> Body:
     return {"frame": int(frame.index), "time": _seconds(frame.time), "masks": masks}
 
 
-def tracklet_body(tracklet: types.Tracklet) -> Body:
+def tracklet_body(tracklet: types.Tracklet, now: Body) -> Body:
+    """`now` is the `moment` of the latest frame."""
+    age = now["time"] - tracklet.samples[0].time if tracklet.samples else 0.0
     samples = [
         messages.Sample(int(s.frame), _seconds(s.time), _pixels(s.box), s.state, _pose(s.pose))
         for s in tracklet.samples
@@ -41,6 +43,7 @@ def tracklet_body(tracklet: types.Tracklet) -> Body:
     return {
         "id": int(tracklet.id),
         "label": tracklet.label,
+        "utc": None if now["utc"] is None else _seconds(now["utc"] - age),
         "samples": samples,
         "ended": bool(tracklet.ended),
         "withdrawn": bool(tracklet.withdrawn),

@@ -2,6 +2,7 @@
 
 import secrets
 import threading
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -10,15 +11,16 @@ from typing import TYPE_CHECKING, Any, Self
 from ..online.types import Ending, Extras, Health, Result, Tracklet
 from . import bodies, messages
 from .bodies import Body
-from .counting import Counter, Event
+from .camera_counts import CameraCounts
+from .counting import Event
 from .health import is_healthy, with_write_failure
+from .history.updates import CountStore
 from .layers import extras_for
 from .listener import Listeners
 from .messages import KINDS, Message, Totals
 from .publisher import Publisher
 from .recorder import Recorder
 from .recording import Files, check_paths
-from .state import TotalsStore
 from .zones import Layout, Line, Point, Zone
 
 if TYPE_CHECKING:
@@ -39,7 +41,7 @@ class CameraOutputs:
     """A live camera's outputs never block, and report a failed write in `status`.
 
     A replay's lose nothing: they wait for the disk, and a failed write raises OSError.
-    `status` may come from any thread.
+    `status` may come from any thread. A `dated` recording has been given its start time.
     """
 
     def __init__(
@@ -49,7 +51,8 @@ class CameraOutputs:
         live: bool,
         publisher: Publisher | None = None,
         preview: "Preview | None" = None,
-        state: TotalsStore | None = None,
+        dated: bool = False,
+        state: CountStore | None = None,
         listeners: Listeners | None = None,
         files: Files = _NO_FILES,
         zones: Sequence[Zone] = (),
@@ -62,12 +65,12 @@ class CameraOutputs:
         self.name, self._live, self._publisher = name, live, publisher
         self._listeners = listeners or Listeners()
         self._layout = Layout(zones, lines, ignored)
-        self._state = state if zones or lines else None
+        self._counts = CameraCounts(name, self._layout, state, live and not dated)
+        self._dated = dated
         self._topics = {kind: messages.topic(kind, name) for kind in KINDS}
         self._lock = threading.Lock()
         self._moment: Body = {"frame": 0, "time": 0.0, "utc": None}
-        self._totals = Totals()
-        self._begin_run(self._state.load(name) if self._state else Totals())
+        self._begin_run()
         self._recorder = Recorder(name, files, self._layout, live)
         self._view = preview.add_camera(name, self._layout) if preview else None
         self._closed = self._failure_raised = False
@@ -87,24 +90,24 @@ class CameraOutputs:
             if self._closed:
                 return
             self._moment = bodies.moment(result.frame)
-            self._listeners.on_result(self.name, result, self._totals)
+            self._listeners.on_result(self.name, result, self._counts.totals)
             self._send("frame", partial(bodies.frame_body, result))
             masks = []
             if result.masks is not None and self._wants_masks():
                 body = bodies.mask_body(result)
                 masks = body["masks"]
                 self._send("mask", body.copy)
-            events = self._counter.update(result)
+            events = self._counts.update(result)
             if self._view:
                 # Before they are sent, so that the quickest receiver finds their pictures.
                 for seq, event in enumerate(events, self._sent["event"] + 1):
                     box, text = event.get("box"), str(event["id"])
                     self._view.snapshots.keep(result.frame, self.run, seq, box, text)
-            self._send_events(events, save=True)
-            self._recorder.add_frame(result, masks, self._totals)
+            self._send_events(events)
+            self._recorder.add_frame(result, masks, self._counts.totals)
             self._send_tracklets(result.tracklets)
         if self._view:
-            self._view.show(result, self._totals)
+            self._view.show(result, self._counts.totals)
         self._raise_failure()
 
     def status(self, health: Health) -> messages.StatusMessage | None:
@@ -116,13 +119,14 @@ class CameraOutputs:
         health = with_write_failure(health, self._failure())
         body = bodies.status_body(health)
         body |= {
+            "utc": self._moment["utc"] if self._dated else round(time.time(), 3),
             "healthy": is_healthy(health),
             "undelivered": self._listeners.undelivered(self.name),
         }
         with self._lock:
             if self._closed:
                 return None
-            body |= {"unrecorded": self._recorder.unrecorded, "totals": self._totals}
+            body |= {"unrecorded": self._recorder.unrecorded, "totals": self._counts.totals}
             message = self._send("status", body.copy, always=True)
             self._recorder.flush_messages()
             assert isinstance(message, messages.StatusMessage)
@@ -137,8 +141,7 @@ class CameraOutputs:
                 return
             self._layout = layout
             self._recorder.set_layout(layout)
-            self._counter = Counter(layout, self._totals)
-            self._totals = self._counter.totals()
+            self._send_events(self._counts.set_layout(layout))
         if self._view:
             self._view.layout = layout
 
@@ -146,21 +149,18 @@ class CameraOutputs:
         with self._lock:
             if self._closed:
                 return
-            # A camera's people stay where they are while the service restarts.
-            staying = self._totals.zones if self._live else {}
-            self._send_events(self._counter.finish(ending), save=False)
+            self._send_events(self._counts.finish(ending))
             self._send_tracklets(ending.tracklets)
-            if self._state:
-                self._state.save(self.name, _with_occupants(self._totals, staying))
         self._raise_failure()
 
     def restart(self) -> None:
         """Begin a new run, for a new tracker whose ids start again."""
         with self._lock:
-            self._begin_run(self._totals)
+            self._counts.restart()
+            self._begin_run()
 
     def totals(self) -> Totals:
-        return self._totals
+        return self._counts.totals
 
     def close(self) -> None:
         """Raises OSError if a file could not be completed."""
@@ -179,11 +179,9 @@ class CameraOutputs:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _begin_run(self, totals: Totals) -> None:
+    def _begin_run(self) -> None:
         self.run = secrets.token_hex(8)
         self._sent = dict.fromkeys(KINDS, 0)
-        self._counter = Counter(self._layout, totals)
-        self._totals = self._counter.totals()
 
     def _wants_masks(self) -> bool:
         heard = self._is_subscribed("mask") or self._listeners.wants("mask")
@@ -207,22 +205,18 @@ class CameraOutputs:
         self._listeners.on_message(message)
         return message
 
-    def _send_events(self, events: Sequence[Event], save: bool) -> None:
+    def _send_events(self, events: Sequence[Event]) -> None:
         for event in events:
             self._send("event", (self._moment | event).copy)
-        if events:
-            self._totals = events[-1]["totals"]
-            if self._state and save:
-                self._state.save(self.name, self._totals)
 
     def _send_tracklets(self, tracklets: Sequence[Tracklet]) -> None:
         for tracklet in tracklets:
-            self._send("tracklet", partial(bodies.tracklet_body, tracklet))
+            self._send("tracklet", partial(bodies.tracklet_body, tracklet, self._moment))
         self._recorder.add_tracklets(tracklets)
         self._recorder.flush_messages()
 
     def _failure(self) -> OSError | None:
-        if self._state and (error := self._state.error):
+        if error := self._counts.error:
             return OSError(error.errno, f"cannot save the totals: {error.strerror}")
         return self._listeners.error() or self._recorder.failure()
 
@@ -230,13 +224,3 @@ class CameraOutputs:
         if not (self._live or self._failure_raised) and (failure := self._recorder.failure()):
             self._failure_raised = True
             raise OSError(failure.strerror)
-
-
-def _with_occupants(totals: Totals, earlier: dict[str, messages.ZoneTotals]) -> Totals:
-    """`totals`, with those back inside who were there before their tracks were ended."""
-    zones = dict(totals.zones)
-    for name, before in earlier.items():
-        now = zones[name]
-        inside = min(before.occupancy, now.entered)
-        zones[name] = messages.ZoneTotals(now.entered, now.entered - inside, now.dwelt, inside)
-    return Totals(zones, totals.lines)

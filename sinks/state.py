@@ -1,90 +1,100 @@
-"""Zone and line totals, kept across restarts."""
+"""The state file: zone and line totals and their history, kept across restarts."""
 
+import errno
 import hashlib
 import os
+import sqlite3
 import threading
-import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Self
 
 import filelock
-import msgspec
 
-from ..online.types import InputError
-from .messages import Totals
+from .history.database import Database
+from .history.migration import is_database, make_database
+from .history.records import undated
+from .history.updates import MemoryStore, Saved, Update
 
-STATE_FORMAT = 1
-_SAVE_INTERVAL = 1.0
-_OCCUPANCY_LIFETIME = 300.0
-"""Seconds of downtime after which those who were in a zone are taken to have left it."""
-
-
-class TotalsStore(Protocol):
-    @property
-    def error(self) -> OSError | None:
-        """Why the latest save failed."""
-
-    def load(self, camera: str) -> Totals: ...
-
-    def save(self, camera: str, totals: Totals) -> None:
-        """Never blocks."""
-
-
-class _Header(msgspec.Struct):
-    format: int
-
-
-class _Contents(_Header):
-    saved: float = 0.0
-    cameras: dict[str, Totals] = {}
+DEFAULT_MEGABYTES = 4096.0
+_MIN_SAVE_INTERVAL = 0.5
+_MAX_SAVE_INTERVAL = 5.0
+"""While no total changes, only the time that was tracked waits to be saved."""
+_MAX_PENDING_ROWS = 50_000
+"""Per camera, while the file cannot be written. Beyond it, counts lose their times."""
 
 
 def default_state_path(config: Path) -> Path:
     """A place of its own for each configuration file, which may lie in a read-only folder."""
+    names = _default_names(config)
+    return next((name for name in names if name.exists()), names[-1]).resolve()
+
+
+def _default_names(config: Path) -> list[Path]:
+    """For the path as it was typed, and for the file that it leads to."""
     home = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-    digest = hashlib.sha256(os.fsencode(config.absolute())).hexdigest()[:8]
-    return home / "steertrack" / f"{config.stem}-{digest}.json"
+    names = []
+    for path in (config.absolute(), config.resolve()):
+        digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
+        names.append(home / "steertrack" / f"{path.stem}-{digest}.sqlite")
+    return names
 
 
-class StateFile:
-    """One JSON file for all cameras, replaced whole, so that a crash leaves the old or the new."""
+class StateFile(MemoryStore):
+    """One database for all cameras. It is opened when a camera first has something to count."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = Path(path).resolve()
-        self.error: OSError | None = None
-        self._owner = filelock.FileLock(f"{self.path}.lock", blocking=False, thread_local=False)
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._cameras = self._read()
-            self._owner.acquire()
-        except filelock.Timeout:
-            raise InputError(f"another steertrack keeps its totals in {path}") from None
-        except OSError as error:
-            raise InputError(f"cannot keep totals in {path}: {error.strerror}") from None
-        self._lock = threading.Lock()
-        self._dirty, self._closing = threading.Event(), threading.Event()
-        self._saver = threading.Thread(target=self._keep_saving, name="state", daemon=True)
-        self._saver.start()
+    def __init__(
+        self, path: Path, megabytes: float = DEFAULT_MEGABYTES, config: Path | None = None
+    ) -> None:
+        """`config` is the configuration file whose default place `path` is."""
+        super().__init__()
+        self.path, self._megabytes = Path(path).resolve(), megabytes
+        self._names = _default_names(config) if config else []
+        self._opening = threading.Lock()
+        self._resources: ExitStack | None = None
+        self._urgent, self._closing = threading.Event(), threading.Event()
 
-    def load(self, camera: str) -> Totals:
-        with self._lock:
-            return self._cameras.get(camera, Totals())
+    def open(self) -> None:
+        with self._opening, ExitStack() as resources:
+            if self._resources:
+                return
+            try:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                lock = filelock.FileLock(f"{self.path}.lock", blocking=False, thread_local=False)
+                resources.enter_context(lock)
+                self._prepare()
+                self._database = Database(self.path, self._megabytes)
+                resources.callback(self._database.close)
+                self._saved = self._database.read()
+                self._database.tidy()
+            except filelock.Timeout:
+                raise OSError(f"another steertrack keeps its totals in {self.path}") from None
+            except (OSError, sqlite3.Error) as error:
+                cause = _as_os_error(error).strerror
+                raise OSError(f"cannot keep totals in {self.path}: {cause}") from None
+            self._saver = threading.Thread(target=self._keep_saving, name="state", daemon=True)
+            self._saver.start()
+            self._resources = resources.pop_all()
 
-    def save(self, camera: str, totals: Totals) -> None:
-        """Totals of zones and lines that are no longer configured stay in the file."""
-        with self._lock:
-            old = self._cameras.get(camera, Totals())
-            new = self._cameras[camera] = Totals(old.zones | totals.zones, old.lines | totals.lines)
-        if new != old:
-            self._dirty.set()
+    def load(self, camera: str) -> Saved:
+        self.open()
+        return super().load(camera)
+
+    def save(self, camera: str, update: Update) -> None:
+        changed = update.saved.totals != self.load(camera).totals
+        super().save(camera, update)
+        if changed:
+            self._urgent.set()
 
     def close(self) -> None:
-        self._closing.set()
-        self._dirty.set()
-        self._saver.join()
-        self._write()
-        self._owner.release()
-        if self.error:
+        if not self._resources or self._closing.is_set():
+            return
+        with self._resources:
+            self._closing.set()
+            self._urgent.set()
+            self._saver.join()
+            self._write()
+        if self.error and self._pending:
             raise OSError(f"cannot save the totals in {self.path}: {self.error.strerror}")
 
     def __enter__(self) -> Self:
@@ -93,45 +103,52 @@ class StateFile:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read(self) -> dict[str, Totals]:
+    def _prepare(self) -> None:
         if not self.path.exists():
-            return {}
-        try:
-            text = self.path.read_text(encoding="utf-8-sig")
-            version = msgspec.json.decode(text, type=_Header).format
-            if version != STATE_FORMAT:
-                raise ValueError(f"it has format {version}, and this release reads {STATE_FORMAT}")
-            contents = msgspec.json.decode(text, type=_Contents)
-        except (ValueError, msgspec.DecodeError) as error:
-            raise InputError(
-                f"{self.path} is no state file ({error}); move it away to count from zero"
-            ) from None
-        if time.time() - contents.saved > _OCCUPANCY_LIFETIME:
-            for totals in contents.cameras.values():
-                for zone in totals.zones.values():
-                    zone.left, zone.occupancy = zone.entered, 0
-        return contents.cameras
+            old = (name.with_suffix(".json") for name in self._names)
+            make_database(self.path, next((path for path in old if path.exists()), None))
+        elif not is_database(self.path):
+            make_database(self.path, self.path)
+        # A configuration behind a link keeps its totals when the link is pointed at a new version.
+        for name in self._names:
+            if not name.exists():
+                with suppress(OSError):
+                    name.unlink(missing_ok=True)
+                    name.symlink_to(self.path.name)
 
     def _keep_saving(self) -> None:
         while not self._closing.is_set():
-            # The timeout keeps `saved` fresh while someone stays in a zone, and retries a failure.
-            self._dirty.wait(_SAVE_INTERVAL if self.error else _OCCUPANCY_LIFETIME / 5)
-            if self._closing.is_set():
-                return
-            self._dirty.clear()
+            self._urgent.wait(_MAX_SAVE_INTERVAL)
+            self._urgent.clear()
             self._write()
-            self._closing.wait(_SAVE_INTERVAL)
+            self._closing.wait(_MIN_SAVE_INTERVAL)
 
     def _write(self) -> None:
-        with self._lock:
-            text = msgspec.json.encode(_Contents(STATE_FORMAT, time.time(), self._cameras))
-        draft = Path(f"{self.path}.new")
+        if not (updates := self.take()):
+            return
         try:
-            with draft.open("wb") as file:
-                file.write(msgspec.json.format(text) + b"\n")
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self.path)
-            self.error = None
-        except OSError as error:
-            self.error = error
+            self._database.write(updates)
+        except sqlite3.Error as error:
+            self.error = _as_os_error(error)
+            self._rescue(updates)
+        else:
+            self.error = None if self.path.exists() else OSError(errno.ENOENT, "it was deleted")
+            with suppress(sqlite3.Error):
+                self._database.tidy()
+
+    def _rescue(self, updates: dict[str, Update]) -> None:
+        """With no room left for history the totals are still saved. Other troubles may pass."""
+        if self.error and self.error.errno == errno.ENOSPC:
+            with suppress(sqlite3.Error):
+                return self._database.write(updates, dated=False)
+        for update in updates.values():
+            if len(update.minutes) > _MAX_PENDING_ROWS:
+                update.minutes = undated(update.minutes)
+        self.put_back(updates)
+
+
+def _as_os_error(error: Exception) -> OSError:
+    if isinstance(error, OSError):
+        return error
+    full = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+    return OSError(errno.ENOSPC if full else errno.EIO, str(error))

@@ -7,13 +7,13 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct
 
+from ..online.settings import Anchor, IgnoredRegion, Polygon
 from ..online.types import InputError
 
 MAX_POINTS = 200
 MAX_SHAPES = 100
 
 Point = tuple[float, float]
-Anchor = Literal["feet", "center"]
 ShapeKind = Literal["zone", "line"]
 
 
@@ -106,7 +106,10 @@ class Layout(Struct, frozen=True):
 
     zones: Sequence[Zone] = ()
     lines: Sequence[Line] = ()
-    ignored: Sequence[Sequence[Point]] = ()
+    ignored: Sequence[IgnoredRegion | Polygon] = ()
+
+    def shapes(self) -> list[Zone | Line]:
+        return [*self.zones, *self.lines]
 
     def __post_init__(self) -> None:
         for what, shapes in (("zones", self.zones), ("lines", self.lines)):

@@ -15,6 +15,7 @@ from .benchmarks.command import app as bench
 from .evaluation.command import evaluate
 from .fleet.command import fleet
 from .options import given, split_list, with_options
+from .report import report
 
 app = typer.Typer(
     help="A live person tracker for CPUs: boxes, masks and poses over ZeroMQ.",
@@ -192,6 +193,7 @@ def schema() -> None:
     print(json.dumps(json_schema(), indent=2))
 
 
+app.command()(report)
 app.command()(fleet)
 app.command("eval")(evaluate)
 app.add_typer(bench, name="bench")

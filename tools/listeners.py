@@ -1,16 +1,14 @@
-"""What a service has once for all its cameras: the page, the state file and the listeners."""
+"""What a service has once for all its cameras: the page and the listeners."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from steertrack.sinks.listener import Listener, Listeners
-from steertrack.sinks.state import StateFile, default_state_path
 from steertrack.sinks.zones import Layout
-from steertrack.stream.sources import Source
 
+from .alerts import mqtt_settings, open_mqtt, open_webhooks, webhook_settings
 from .config import CameraConfig, Config, read_secret
 
 if TYPE_CHECKING:
@@ -38,7 +36,10 @@ class Feature(NamedTuple):
     open: Callable[[Any, Host], Listener]
 
 
-FEATURES: list[Feature] = []
+FEATURES: list[Feature] = [
+    Feature(mqtt_settings, open_mqtt),
+    Feature(webhook_settings, open_webhooks),
+]
 
 
 def feature_settings(config: Config) -> list[Any]:
@@ -106,16 +107,3 @@ def open_preview(config: Config, token: str | None, resources: ExitStack) -> "Pr
     return resources.enter_context(
         Preview(config.preview, host=config.preview_host, token=token, insecure=config.insecure)
     )
-
-
-def open_state(config: Config, resources: ExitStack) -> StateFile | None:
-    path = None if config.state_file is None else Path(config.state_file)
-    counting = (camera for camera in config.cameras.values() if camera.zones or camera.lines)
-    if path is None and config.file and any(keeps_totals(config, camera) for camera in counting):
-        path = default_state_path(Path(config.file))
-    return resources.enter_context(StateFile(path)) if path else None
-
-
-def keeps_totals(config: Config, camera: CameraConfig) -> bool:
-    """A recording's counts start from nothing, unless a state file is asked for."""
-    return config.state_file is not None or Source(camera.source).path is None

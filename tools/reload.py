@@ -20,7 +20,7 @@ LIVE_KEYS = ("zones", "lines", "ignored", "ground")
 """Keys of a camera that change while it tracks."""
 FIXED_KEYS = (
     *("publish", "keys", "insecure", "wait_for_subscriber", "preview", "preview_host"),
-    *("state_file", "models", "threads", "device"),
+    *("state_file", "history_megabytes", "models", "threads", "device"),
 )
 
 log = logging.getLogger("steertrack")

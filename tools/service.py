@@ -16,9 +16,10 @@ import cv2
 
 from steertrack.online.types import InputError
 from steertrack.sinks.destination import check_unlocked
+from steertrack.sinks.history.updates import CountStore
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.publisher import Publisher
-from steertrack.sinks.state import TotalsStore
+from steertrack.sinks.state import StateFile
 from steertrack.stream.pipeline import Pipeline
 from steertrack.stream.plans import SharedNetworks, load_kernels
 from steertrack.stream.reader import Reader
@@ -27,8 +28,9 @@ from steertrack.stream.stereo import open_reader
 from .camera import Camera
 from .config import MAX_CAMERAS, Config
 from .config_writer import ConfigWriter
-from .listeners import Host, OpenFeatures, keeps_totals, layout_of, open_preview, open_state
+from .listeners import Host, OpenFeatures, layout_of, open_preview
 from .reload import Changes, Resolved, blaming, compare, read_again, resolve
+from .storage import has_counts_to_keep, keeps_totals, open_state
 
 if TYPE_CHECKING:
     from steertrack.sinks.preview import Preview
@@ -53,7 +55,7 @@ class Service:
         self,
         config: Config,
         publisher: Publisher | None = None,
-        state: TotalsStore | None = None,
+        state: CountStore | None = None,
         persistent: bool | None = None,
     ) -> None:
         _check_size(config)
@@ -171,6 +173,9 @@ class Service:
             self.publisher = Publisher(config.publish, keys=keys, insecure=config.insecure)
             self._resources.callback(self.publisher.close)
         self.preview = open_preview(config, self._resolved.token, self._resources)
+        self._state = self._state or open_state(config, self._resources)
+        if self.preview and isinstance(self._state, StateFile):
+            self.preview.history = self._state.path
         if self.preview:
             self.preview.shapes = ConfigWriter(lambda: self.config, self.reload)
         self._networks = open_networks(config)
@@ -179,7 +184,8 @@ class Service:
         self._configure_shared(self._resolved)
 
     def _configure_shared(self, new: Resolved) -> None:
-        self._state = self._state or open_state(new.config, self._resources)
+        if isinstance(self._state, StateFile) and has_counts_to_keep(new.config):
+            self._state.open()
         send = self.publisher.send if self.publisher else lambda topic, payload: None
         self.listeners.configure(new.features, Host(new.config, self.preview, send, self.reload))
         if self.publisher:
@@ -217,6 +223,7 @@ class Service:
         outputs = CameraOutputs(
             name,
             live=reader.live,
+            dated=own.start_utc() is not None,
             publisher=self.publisher,
             preview=self.preview,
             state=self._state if keeps_totals(self.config, own) else None,

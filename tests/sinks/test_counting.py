@@ -1,18 +1,16 @@
-import json
-import time
+from itertools import count
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
+from steertrack.online.site.types import Person, SiteResult
 from steertrack.online.types import Ending, InputError, TrackChange
 from steertrack.sinks.counting import Counter
 from steertrack.sinks.messages import Totals, ZoneTotals
-from steertrack.sinks.outputs import CameraOutputs
-from steertrack.sinks.state import StateFile
-from steertrack.sinks.zones import Layout, Line, Zone
-from tests.clips import until
+from steertrack.sinks.zones import FloorLine, FloorZone, Layout, Line, Zone
 from tests.sinks.results import person, result, tracklet
 
 # On the 320x240 frame: a line up x = 160, where `in` is rightwards, and a zone right of x = 240.
@@ -31,6 +29,10 @@ class Street:
     def walk(self, id, *xs, **more):
         for x in xs:
             self.step(person(id, x, **more))
+
+    def wait(self, seconds):
+        for _ in range(round(10 * seconds)):
+            self.step()
 
     def change(self, kind, id, **more):
         self.step(changes=[TrackChange(kind, id, "person", **more)])
@@ -115,12 +117,13 @@ def test_the_centre_can_be_the_anchor():
 @pytest.mark.parametrize("ended_first", [False, True])
 def test_a_withdrawn_track_takes_its_counts_with_it(street, ended_first):
     street.walk(1, 100, 280)
-    street.walk(2, 100, *[280] * 25)
+    for x in (100, *[280] * 25):
+        street.step(person(1, 280), person(2, x))
     if ended_first:
         street.change("ended", 2)
     street.change("ended", 2, withdrawn=True)
     assert street.events[-1]["totals"] == Totals(
-        {"till": ZoneTotals(1, 0, 0, 1)}, {"gate": {"in": 1, "out": 0}}
+        {"till": ZoneTotals(1, 0, 1, 1)}, {"gate": {"in": 1, "out": 0}}
     )
 
 
@@ -175,49 +178,173 @@ def test_ended_tracks_do_not_pile_up(street):
     assert (len(street.counter._living), len(street.counter._ended)) == (0, 1000)
 
 
-def serve(path, *xs, zones=(TILL,)):
-    with (
-        StateFile(path) as state,
-        CameraOutputs("door", live=True, state=state, zones=zones, lines=[GATE]) as outputs,
-    ):
-        for index, x in enumerate(xs, 1):
-            outputs.write(result(index, [person(1, x)]))
-        totals = outputs.totals()
-        outputs.finish(Ending(changes=[TrackChange("ended", 1, "person")]))
-    return totals
+def test_a_settled_tracklet_replaces_what_was_counted_at_once(street):
+    street.walk(1, 100, 200, 100, 100)
+    street.walk(2, 100, 140, 150, 150)
+    assert street.crossed == (1, 1)
+    street.step(tracklets=[tracklet(1, [1, 2, 3], 100)])
+    assert street.crossed == (0, 0)
+    street.step(tracklets=[tracklet(2, [5, 6], 100), tracklet(2, [7, 8, 9], 200, ended=True)])
+    assert street.crossed == (1, 0)
+    assert [e["id"] for e in street.events if e["type"] == "crossed"] == [1, 1, 2]
 
 
-def test_totals_survive_restarts_and_whoever_stayed_inside_is_not_counted_again(tmp_path):
-    path = tmp_path / "state.json"
-    serve(path, 100, 280)
-    assert serve(path, 280).zones["till"] == ZoneTotals(1, 0, 0, 1)
-    assert serve(path, 280, 100, zones=()).lines["gate"] == {"in": 1, "out": 1}
-    assert serve(path, 200, 280).zones["till"] == ZoneTotals(2, 1, 0, 1)
+def test_a_crossing_that_the_tracklet_confirms_is_announced_once(street):
+    street.walk(1, 100, 200, 200)
+    street.step(tracklets=[tracklet(1, [1], 100)])
+    street.step(tracklets=[tracklet(1, [2, 3], 200)])
+    assert (street.crossed, len(street.events)) == ((1, 0), 1)
 
 
-def test_after_a_long_stop_whoever_is_inside_is_someone_new(tmp_path, monkeypatch):
-    serve(tmp_path / "state.json", 280)
-    monkeypatch.setattr(time, "time", lambda later=time.time() + 3600: later)  # noqa: B008
-    assert serve(tmp_path / "state.json", 280).zones["till"] == ZoneTotals(2, 1, 0, 1)
+def test_whoever_is_no_longer_reported_leaves_within_a_second_and_can_resume(street):
+    street.walk(1, *[280] * 25)
+    street.wait(0.9)
+    assert street.till.occupancy == 1
+    street.wait(0.2)
+    assert (street.till, street.events[-1]["duration"]) == (ZoneTotals(1, 1, 1, 0), 2.4)
+    street.wait(4)
+    street.walk(1, *[290] * 25)
+    assert (street.till, street.events[-1].get("resumed")) == (ZoneTotals(1, 0, 1, 1), True)
 
 
-def test_totals_reach_the_disk_without_a_clean_stop(tmp_path):
-    path = tmp_path / "state.json"
-    with StateFile(path) as state:
-        state.save("door", Totals(lines={"gate": {"in": 4, "out": 2}}))
-        until(path.exists)
-        assert json.loads(path.read_text())["cameras"]["door"]["lines"]["gate"]["in"] == 4
-        with pytest.raises(InputError, match="another steertrack"):
-            StateFile(path)
+def test_walking_into_an_ignored_region_is_leaving_and_coming_back_is_a_new_visit():
+    street = Street(Layout([TILL], [], [((0, 0), (0.75, 0), (0.75, 1), (0, 1))]))
+    street.walk(1, *range(290, 240, -5))
+    street.step()
+    assert street.till == ZoneTotals(1, 1, 0, 0)
+    street.wait(3)
+    street.walk(1, 242)
+    assert street.till == ZoneTotals(2, 1, 0, 1)
 
 
-@pytest.mark.parametrize("text", ["", "[cameras.door]", '{"format": 2, "cameras": []}'])
-def test_a_file_that_is_no_state_of_ours_is_left_alone(tmp_path, text):
-    path = tmp_path / "state.json"
-    path.write_text(text)
-    with pytest.raises(InputError, match="is no state file"):
-        StateFile(path)
-    assert path.read_text() == text
+@pytest.mark.parametrize(("xs", "entries"), [([280] * 10, 1), (range(250, 290, 4), 2)])
+def test_a_new_id_continues_the_visit_of_someone_who_stood_there_but_not_of_a_passer_by(
+    street, xs, entries
+):
+    street.walk(1, *xs)
+    street.change("ended", 1)
+    street.wait(3)
+    street.walk(2, 282)
+    assert (street.till.entered, street.till.occupancy) == (entries, 1)
+    street.change("ended", 2, withdrawn=True)
+    assert street.till == ZoneTotals(1, 1, 0, 0)
+
+
+@pytest.mark.parametrize("how", ["finish", "fault", "with the next frame"])
+@pytest.mark.parametrize(("seconds", "visits"), [(9, 1), (400, 2)])
+def test_a_visit_outlasts_an_outage_or_a_tracker_s_restart(street, how, seconds, visits):
+    street.walk(1, *[280] * 25)
+    ended = [TrackChange("ended", 1, "person")]
+    if how != "with the next frame":
+        street.counter.finish(Ending(changes=ended if how == "finish" else []))
+        street.counter.restart()
+        assert street.till.occupancy == 0
+    street.frame += 10 * seconds
+    street.step(changes=ended if how == "with the next frame" else [])
+    street.walk(1 if how == "fault" else 2, *[300] * 25)
+    assert street.till == ZoneTotals(visits, visits - 1, visits, 1)
+
+
+def test_events_have_the_track_s_box_and_score(street):
+    street.step(person(1, 280), changes=[TrackChange("started", 1, "person")])
+    street.change("ended", 1)
+    assert [event["type"] for event in street.events] == ["started", "entered", "left", "ended"]
+    assert {(e["box"], e["score"]) for e in street.events} == {((268, 90, 292, 150), 0.9)}
+
+
+@pytest.mark.parametrize(
+    ("settings", "counted"),
+    [
+        ({}, 1),
+        ({"classes": ("person", "dog")}, 1),
+        ({"classes": ("dog",)}, 0),
+        ({"min_score": 0.9}, 1),
+        ({"min_score": 0.95}, 0),
+        ({"min_stay": 0.4}, 1),
+        ({"min_stay": 0.5}, 0),
+        ({"margin": 0.3}, 1),
+        ({"margin": 0.4}, 0),
+    ],
+)
+def test_a_shape_chooses_what_it_counts(settings, counted):
+    gate = Line("gate", ((0.75, 1), (0.75, 0)), **settings)
+    street = Street(Layout([Zone("till", TILL.points, **settings)], [gate]))
+    street.walk(1, 200, *[260] * 5, *[200] * 6)
+    assert (street.crossed, street.till.entered) == ((counted, counted), counted)
+
+
+def test_with_no_margin_an_entry_is_immediate_and_jitter_still_counts_once():
+    street = Street(Layout([Zone("till", TILL.points, margin=0)]))
+    street.walk(1, 200, 241)
+    assert street.till.entered == 1
+    street.walk(1, *[238, 242] * 10)
+    assert street.till == ZoneTotals(1, 0, 0, 1)
+
+
+def test_shapes_change_under_living_tracks(street):
+    street.walk(1, 100, *[280] * 5)
+    moved = Line("gate", ((0.95, 1), (0.95, 0)))
+    assert street.counter.set_layout(Layout([replace(TILL, name="desk")], [moved])) == []
+    street.step(person(1, 280), tracklets=[tracklet(1, [1], 319), tracklet(1, [2, 3], 280)])
+    street.walk(1, *[319] * 20)
+    desk = ZoneTotals(1, 0, 1, 1)
+    assert street.counter.totals() == Totals({"desk": desk}, {"gate": {"in": 2, "out": 0}})
+    assert [event["type"] for event in street.counter.set_layout(Layout())] == ["left"]
+    street.counter.set_layout(Layout([], [GATE]))
+    assert street.crossed == (2, 0)
+
+
+def test_a_floor_is_counted_in_metres_even_far_from_its_origin():
+    east = 500_000
+    zone = FloorZone("till", ((east + 2, -1), (east + 4, -1), (east + 4, 1), (east + 2, 1)))
+    counter = Counter(Layout([zone], [FloorLine("gate", ((east, 1), (east, -1)))]), Totals())
+    kinds = []
+    for step, x in enumerate([-1, 0.1, 0.2, 2.1, 2.2, 4.1, 4.2]):
+        people = [Person(1, "person", 0.9, (east + x, 0), (0, 0), {})]
+        kinds.append([e["type"] for e in counter.update(SiteResult(step, step / 10, people))])
+    assert kinds == [[], [], ["crossed"], [], ["entered"], [], ["left"]]
+
+
+STEPS = st.one_of(
+    st.tuples(
+        st.just("show"), st.dictionaries(st.integers(0, 3), st.sampled_from([100, 238, 280]))
+    ),
+    st.tuples(st.sampled_from(["ended", "withdrawn", "settle"]), st.integers(0, 3)),
+    st.tuples(st.just("merged"), st.permutations(range(4))),
+    st.tuples(st.sampled_from(["wait", "skip", "finish"]), st.sampled_from([3, 15, 70])),
+)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(st.lists(STEPS, max_size=30))
+def test_whatever_tracks_do_the_counts_stay_consistent(steps):
+    street, ids, fresh = Street(), [1, 2, 3, 4], count(5)
+    for what, value in steps:
+        if what == "show":
+            street.step(*(person(ids[slot], x) for slot, x in value.items()))
+        elif what in ("ended", "withdrawn"):
+            street.change("ended", ids[value], withdrawn=what == "withdrawn")
+            ids[value] = next(fresh)
+        elif what == "settle":
+            street.step(tracklets=[tracklet(ids[value], [street.frame], 200)])
+        elif what == "merged":
+            street.change("merged", ids[value[0]], into=ids[value[1]])
+            ids[value[0]] = next(fresh)
+        elif what == "wait":
+            street.wait(value / 10)
+        else:
+            street.counter.finish(Ending()) if what == "finish" else None
+            street.frame += value
+        assert 0 <= street.till.occupancy <= 4
+        assert 0 <= street.till.dwelt <= street.till.entered
+        assert min(street.crossed) >= 0
+    street.counter.finish(Ending())
+    assert street.till.occupancy == 0
+    assert all(
+        amount > -1e-6
+        for row in street.counter.ledger.take_minutes().values()
+        for amount in row.values()
+    )
 
 
 @pytest.mark.parametrize(
@@ -230,6 +357,7 @@ def test_a_file_that_is_no_state_of_ours_is_left_alone(tmp_path, text):
         (lambda: Zone("a", GATE.points), "needs 3 to"),
         (lambda: Zone("a", ((0, 0), (0.5, 0.5), (1, 1))), "no area"),
         (lambda: Zone("a", TILL.points, dwell=0), "dwell must be"),
+        (lambda: Zone("a", TILL.points, min_score=50), "min_score is 50; it must be 0 to 1"),
         (lambda: Layout([TILL, TILL]), "two zones of one camera"),
     ],
 )

@@ -41,7 +41,7 @@ def test_messages_of_format_1_still_open_with_every_field():
 
 def test_a_state_file_of_format_1_still_opens(tmp_path):
     with StateFile(shutil.copy(RECORDED / "state.json", tmp_path)) as state:
-        totals = state.load("door")
+        totals = state.load("door").totals
     assert (totals.lines["gate"], totals.zones["till"].dwelt) == ({"in": 1, "out": 0}, 1)
 
 

@@ -15,6 +15,7 @@ from .messaging import outputs, proxy
 from .recovery import recovery
 from .soak import memory, soak
 from .startup import idle, startup
+from .zones import alarms, occupancy
 
 
 class _StagesByDefault(TyperGroup):
@@ -133,7 +134,9 @@ def scaling(
     print(report(split_list(series)))
 
 
-for command in (live, recovery, idle, startup, memory, soak, counts, outputs, proxy, fleet):
+for on_clips in (counts, occupancy, alarms):
+    app.command()(on_clips)
+for command in (live, recovery, idle, startup, memory, soak, outputs, proxy, fleet):
     app.command()(command)
 
 

@@ -12,9 +12,13 @@ if TYPE_CHECKING:
 
 _PLACES = (0.2, 0.35, 0.5, 0.65, 0.8)
 
+Clips = Annotated[list[Path], typer.Argument(help="Labelled clips, or folders of them.")]
+Detector = Annotated[str | None, typer.Option(metavar="MODEL", help="As for run.")]
+
 
 def counts(
-    clips: Annotated[list[Path], typer.Argument(help="Labelled clips, or folders of them.")],
+    clips: Clips,
+    detector: Detector = None,
     detections: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Each clip's file of detections. Default: the detector."),
@@ -35,9 +39,12 @@ def counts(
     print("|---" * 6 + "|")
     for clip in find_clips(clips):
         ours, theirs = Counter(layout, Totals()), Counter(layout, Totals())
-        labels, (footage, fps) = _scored_rows(clip.labels), clip.footage
+        labels, (footage, fps) = scored_rows(clip.labels), clip.footage
         file = clip.detections(detections) if detections else None
-        for result in track(footage, fps=fps, detections=file, detect_rate=detect_rate, pose=pose):
+        results = track(
+            footage, fps=fps, detector=detector, detections=file, detect_rate=detect_rate, pose=pose
+        )
+        for result in results:
             ours.update(result)
             theirs.update(_labelled(result.frame, labels))
         rows = {
@@ -55,7 +62,7 @@ def counts(
             print(f"| {clip.name} | {name} | {ways} | {off:+.0%} |")
 
 
-def _scored_rows(path: Path) -> "np.ndarray":
+def scored_rows(path: Path) -> "np.ndarray":
     from steertrack.stream.mot_files import read_rows
 
     rows = read_rows(path)

@@ -13,8 +13,9 @@ from steertrack.sinks.messages import KINDS
 from ..check import check_models
 from ..config import Config
 from ..console import Reloader, Signals, start_log
-from ..listeners import Host, OpenFeatures, layout_of, open_preview, open_state
+from ..listeners import Host, OpenFeatures, layout_of, open_preview
 from ..reload import Changes, Resolved, compare, read_again, resolve
+from ..storage import has_counts_to_keep, open_state
 from . import cluster
 from .proxy import Proxy, Tap, Uplink
 from .shares import reassign, share_config, share_out
@@ -73,8 +74,10 @@ class Launcher:
         keys = Path(config.keys) if config.keys else None
         self._proxy = Proxy(config.publish, len(config.cameras), keys, config.insecure)
         resources.callback(self._proxy.close)
-        state = open_state(config, resources)
+        self._state = open_state(config, resources)
         self._preview = open_preview(config, self._resolved.token, resources)
+        if self._preview and self._state:
+            self._preview.history = self._state.path
         resources.enter_context(cluster.connected(address))
 
         from ray.util import get_node_ip_address
@@ -84,7 +87,7 @@ class Launcher:
         intake = self._proxy.open_intake(get_node_ip_address(), worker_port)
         self._listeners = OpenFeatures()
         announcer = resources.enter_context(Uplink(intake))
-        self._shared = SharedOutputs(intake, announcer, state, self._listeners)
+        self._shared = SharedOutputs(intake, announcer, None, self._listeners)
         resources.callback(self._listeners.close)
         self._tap = Tap(self._proxy, self._listeners.on_message)
         resources.callback(self._tap.close)
@@ -138,7 +141,9 @@ class Launcher:
 
     def _configure_shared(self, new: Resolved) -> None:
         shared = self._shared
-        shared.state = shared.state or open_state(new.config, self._resources)
+        if self._state and has_counts_to_keep(new.config):
+            self._state.open()
+            shared.state = self._state
         host = Host(new.config, self._preview, shared.announcer.send, self.reload)
         self._listeners.configure(new.features, host)
         self._tap.subscribe([kind for kind in KINDS if self._listeners.wants(kind)])
@@ -178,4 +183,4 @@ class Launcher:
             for call in ray.wait(list(calls), num_returns=len(calls), timeout=_STOP_SECONDS)[0]:
                 with suppress(ray.exceptions.RayError):
                     if report := ray.get(call):
-                        calls[call].take(report)
+                        calls[call].take_last(report)

@@ -40,6 +40,8 @@ def share_config(resolved: Resolved, names: Sequence[str], cpus: float) -> Confi
         cameras={name: _with_password(*resolved.cameras[name]) for name in names},
         threads=config.threads or math.ceil(cpus),
         publish=DEFAULT_ENDPOINT,
+        mqtt=None,
+        webhooks=(),
         **dict.fromkeys(("preview", "preview_token_env", "preview_token_file", "keys")),
     )
 

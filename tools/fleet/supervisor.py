@@ -11,9 +11,9 @@ from ray.exceptions import RayError, RayTaskError
 
 from steertrack.sinks import messages
 from steertrack.sinks.listener import Listeners
-from steertrack.sinks.messages import StatusMessage, Totals
+from steertrack.sinks.messages import StatusMessage
 from steertrack.sinks.publisher import Publisher
-from steertrack.sinks.state import TotalsStore
+from steertrack.sinks.state import StateFile
 from steertrack.sinks.views import CameraView
 
 from ..config import Config
@@ -61,7 +61,7 @@ class SharedOutputs:
 
     intake: Intake
     announcer: Publisher
-    state: TotalsStore | None
+    state: StateFile | None
     listeners: Listeners
     views: dict[str, CameraView] = field(default_factory=dict)
 
@@ -76,7 +76,6 @@ class WorkerSupervisor:
         self.ended = self.is_retired = False
         self.failure: Exception | None = None
         self._config, self._shared, self._retries = config, shared, retries
-        self._totals: dict[str, Totals] = {}
         self._statuses: dict[str, StatusMessage] = {}
         self._actor = _Actor(cpus)
         self._standby: _Actor | None = None
@@ -111,16 +110,21 @@ class WorkerSupervisor:
             self._actor.call = self._ask()
 
     def stop(self) -> ray.ObjectRef | None:
-        """Ask for the last report, which `take` should be given."""
+        """Ask for the last report, which `take_last` should be given."""
         return self._actor.handle.stop.remote() if self._node and self._lost_at is None else None
+
+    def take_last(self, report: Report) -> None:
+        """Each report holds counts that no other does, so one that is under way comes first."""
+        if isinstance(earlier := self._actor.take_answer(), Report):
+            self.take(earlier)
+        self.take(report)
 
     def take(self, report: Report) -> None:
         for line in report.log:
             log.info("%s", line)
-        self._totals |= report.totals
-        for name, totals in report.totals.items():
-            if self._shared.state and (totals.zones or totals.lines):
-                self._shared.state.save(name, totals)
+        if state := self._shared.state:
+            for name, update in report.counts.items():
+                state.save(name, update)
         for status in report.statuses:
             if status.camera in self._config.cameras:
                 self._show(status)
@@ -136,11 +140,8 @@ class WorkerSupervisor:
             return worker.report.remote(LauncherState(error, lost))
         method = worker.start if self._needs_start else worker.reload
         self._needs_start = self._needs_reload = False
-        for name in self.cameras:
-            if shared.state:
-                self._totals[name] = shared.state.load(name)
-            self._totals.setdefault(name, Totals())
-        return method.remote(WorkerConfiguration(self._config, shared.intake, self._totals))
+        saved = {name: shared.state.load(name) for name in self.cameras if shared.state}
+        return method.remote(WorkerConfiguration(self._config, shared.intake, saved))
 
     def _retire(self) -> None:
         for actor in filter(None, (self._actor, self._standby)):

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Literal
 import ray
 
 from steertrack.online.types import InputError
+from steertrack.sinks.history.updates import MemoryStore, Saved, Update
 from steertrack.sinks.listener import Listener
-from steertrack.sinks.messages import StatusMessage, Totals
+from steertrack.sinks.messages import StatusMessage
 from steertrack.stream.sources import hide_credentials
 
 from ..config import Config
@@ -30,7 +31,8 @@ class WorkerConfiguration:
 
     config: Config = field(repr=False)
     intake: Intake
-    totals: dict[str, Totals]
+    saved: dict[str, Saved]
+    """The state file stays with the launcher, since a camera can move to any machine."""
 
 
 @dataclass(slots=True)
@@ -49,7 +51,7 @@ class Report:
     node: str
     phase: Literal["empty", "running", "ended"]
     statuses: list[StatusMessage]
-    totals: dict[str, Totals]
+    counts: dict[str, Update]
     log: list[str]
     failure: Exception | None
     """Why the service did not start, or why cameras ended early."""
@@ -62,7 +64,7 @@ class Worker:
         self._phase: Literal["empty", "running", "ended"] = "empty"
         self._service: Service | None = None
         self._failure: Exception | None = None
-        self._totals, self._log = _Totals({}), _Log()
+        self._counts, self._log = MemoryStore(), _Log()
         self._loader = ThreadPoolExecutor(1, "load")
         """Runs starts and reloads in order, while calls are answered at once."""
         logger = logging.getLogger("steertrack")
@@ -75,11 +77,8 @@ class Worker:
         from ..service import Service
 
         self.stop()
-        self._totals, self._uplink = (
-            _Totals(dict(configuration.totals)),
-            Uplink(configuration.intake),
-        )
-        self._service = Service(configuration.config, self._uplink, self._totals)
+        self._counts, self._uplink = MemoryStore(configuration.saved), Uplink(configuration.intake)
+        self._service = Service(configuration.config, self._uplink, self._counts)
         self._phase, self._failure = "running", None
         started = self._loader.submit(self._service.start)
         threading.Thread(target=self._serve, args=(self._service, started), daemon=True).start()
@@ -87,8 +86,9 @@ class Worker:
 
     def reload(self, configuration: WorkerConfiguration) -> Report:
         if service := self._service:
-            for name in configuration.config.cameras.keys() - service.config.cameras.keys():
-                self._totals.cameras[name] = configuration.totals[name]
+            for name, saved in configuration.saved.items():
+                if name not in service.config.cameras or not self._counts.load(name).shapes:
+                    self._counts.preload(name, saved)
             self._loader.submit(try_reload, lambda: service.reload(configuration.config))
         return self.report()
 
@@ -99,7 +99,7 @@ class Worker:
         cameras = self._service.cameras if self._service else []
         statuses = [status for camera in cameras if (status := camera.outputs.last_status)]
         lines = [self._log.lines.popleft() for _ in range(len(self._log.lines))]
-        return Report(node, phase, statuses, self._totals.cameras.copy(), lines, self._failure)
+        return Report(node, phase, statuses, self._counts.take(), lines, self._failure)
 
     def stop(self) -> Report:
         if self._service:
@@ -119,20 +119,6 @@ class Worker:
             kind = InputError if isinstance(error, InputError) else RuntimeError
             self._failure = kind(hide_credentials(str(error)))
         self._phase = "ended"
-
-
-@dataclass(slots=True)
-class _Totals:
-    """The state file stays with the launcher, since a camera can move to any machine."""
-
-    cameras: dict[str, Totals]
-    error: OSError | None = None
-
-    def load(self, camera: str) -> Totals:
-        return self.cameras.get(camera, Totals())
-
-    def save(self, camera: str, totals: Totals) -> None:
-        self.cameras[camera] = totals
 
 
 class _Log(logging.Handler):

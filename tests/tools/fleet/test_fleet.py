@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 
 from steertrack.sinks import Subscriber
 from steertrack.sinks.endpoints import is_loopback
+from steertrack.sinks.history.report import Query, rows
+from steertrack.sinks.state import StateFile
 from steertrack.tools.benchmarks.fleet import CAMERAS, PASSWORD, Drill
 from steertrack.tools.config_file import load_config
 from steertrack.tools.fleet.shares import reassign, share_config, share_out
@@ -148,8 +150,10 @@ def test_eight_cameras_outlive_a_worker_a_node_and_a_reload(tmp_path, ray_instal
         texts = [path.read_bytes() for path in logs if path.is_file()]
     assert len(texts) > 10
     assert not any(PASSWORD[-12:].encode() in text for text in texts)
-    saved = json.loads((tmp_path / "state.json").read_text())
-    assert saved["saved"] > 0
+    with StateFile(tmp_path / "state.json") as state:
+        saved = {name: state.load(name).totals.lines["middle"]["in"] for name in CAMERAS}
     for name in CAMERAS:
         assert min(s.totals.lines["middle"]["in"] for _, s in drill.heard["status", name]) >= 1000
-        assert saved["cameras"][name]["lines"]["middle"]["in"] >= 1000
+        history = list(rows(state.path, Query(cameras=[name])))
+        assert sum(row["in"] for row in history) == saved[name] >= 1000
+        assert sum(row["tracked_seconds"] for row in history) > 0

@@ -1,0 +1,1 @@
+"""Counts by the minute: how they are stored, and reported."""
