@@ -1,11 +1,12 @@
 """Finding a camera that still sends frames, but whose picture is frozen or black.
 
 Between keyframes an encoder may repeat a still room exactly. Each keyframe is coded afresh,
-though, and a sensor's noise then changes most of its pixels: 70% or more in H.264 with noise of
-under one grey level. So a picture is frozen only when its keyframes repeat.
+though, and even faint sensor noise then changes some pixels. So a picture is frozen only when its
+keyframes repeat exactly. Any tolerance would take a still room with plain walls for frozen.
 """
 
 import math
+import zlib
 from collections import deque
 from typing import Literal
 
@@ -24,9 +25,6 @@ CLOCK_MARGIN = 0.1
 MAX_BLACK_LEVEL = 26
 """Video's black is 16."""
 MAX_STILL_CHANGE = 6
-MAX_REPEAT_SHARE = 0.05
-UNCLIPPED_LEVELS = (20, 232)
-"""Beyond these, a sensor's noise is cut off."""
 MAX_KEYFRAMES = 16
 
 PictureFault = Literal["frozen", "black"]
@@ -39,9 +37,10 @@ class PictureCheck:
         self._lit_at = self._changed_at = math.inf
         self._cells: np.ndarray | None = None
         """The picture when it last moved."""
-        self._keyframes: deque[np.ndarray] = deque(maxlen=MAX_KEYFRAMES)
-        """Those that have come since then, without repeats."""
-        self._last_keyframe: tuple[int, np.ndarray] | None = None
+        self._keyframes: deque[int] = deque(maxlen=MAX_KEYFRAMES)
+        """Checksums of those that have come since then."""
+        self._last_keyframe: tuple[int, int] | None = None
+        """Its index and checksum."""
         self._has_repeated = False
 
     def update(self, frame: Frame, keyframe: Frame | None) -> PictureFault | None:
@@ -75,15 +74,15 @@ class PictureCheck:
         return bool(cv2.absdiff(before, cells).max() > MAX_STILL_CHANGE)
 
     def _add_keyframe(self, keyframe: Frame, now: float) -> None:
-        sample = _sample(keyframe)
-        if self._last_keyframe and _repeats(sample, self._last_keyframe[1]):
+        checksum = zlib.crc32(_sample(keyframe).data)
+        if self._last_keyframe and checksum == self._last_keyframe[1]:
             self._has_repeated = True
         # Rate control can make a frozen picture alternate between a few versions.
-        elif not any(_repeats(sample, earlier) for earlier in reversed(self._keyframes)):
+        elif checksum not in self._keyframes:
             if self._keyframes:
                 self._changed_at, self._has_repeated = now, False
-            self._keyframes.append(sample)
-        self._last_keyframe = (keyframe.index, sample)
+            self._keyframes.append(checksum)
+        self._last_keyframe = (keyframe.index, checksum)
 
 
 def _sample(frame: Frame) -> np.ndarray:
@@ -97,11 +96,3 @@ def _cells(sample: np.ndarray) -> np.ndarray:
     rows, columns = (max(1, side // CELL) for side in sample.shape)
     whole = sample[: rows * CELL, : columns * CELL]
     return cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
-
-
-def _repeats(sample: np.ndarray, earlier: np.ndarray) -> bool:
-    if sample.shape != earlier.shape:
-        return False
-    low, high = UNCLIPPED_LEVELS
-    unclipped = np.count_nonzero((sample > low) & (sample < high))
-    return bool(np.count_nonzero(sample != earlier) <= MAX_REPEAT_SHARE * unclipped)

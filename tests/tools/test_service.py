@@ -3,77 +3,19 @@
 import json
 import threading
 import time
-from contextlib import contextmanager
 
 import pytest
 import zmq
 
 from steertrack.online.tracker import Tracker
-from steertrack.stream import networks, track
-from steertrack.tools import synthetic
+from steertrack.stream import track
 from steertrack.tools.config_file import load_config
 from steertrack.tools.service import Service
-from tests.clips import until, write_clip
+from tests.clips import until
 from tests.rtsp import Feed, server
+from tests.tools.serving import SCENE, serving, two_people
 
-SCENE = synthetic.standing(2, 2.0, width=480, height=272)
-
-
-class Oracle:
-    """A detector for `SCENE`, whose people never move."""
-
-    name = "oracle"
-    delay = 0.1
-
-    def check_classes(self, classes):
-        pass
-
-    def detect(self, frame, region, classes):
-        found = synthetic.noisy_detections(SCENE, 1, jitter=0, region=region)
-        return type(found)(found.boxes, found.scores, frame=frame.index, region=region)
-
-
-@pytest.fixture(scope="module")
-def clip(tmp_path_factory):
-    images = [SCENE.truth(index + 1).image for index in range(len(SCENE))]
-    return write_clip(tmp_path_factory.mktemp("clip") / "clip.mp4", fps=25, gop=5, images=images)
-
-
-@pytest.fixture(autouse=True)
-def oracle(monkeypatch):
-    monkeypatch.setattr(networks, "load_detector", lambda *_: Oracle())
-
-
-@contextmanager
-def serving(tmp_path, cameras, defaults=""):
-    """The running service, and a function that waits for a message with certain fields."""
-    tables = "".join(f"[cameras.{name}]\nsource = '{url}'\n" for name, url in cameras.items())
-    path = tmp_path / "site.toml"
-    path.write_text(
-        f"publish = 'tcp://127.0.0.1:*'\n[defaults]\npose = false\n{defaults}\n{tables}"
-    )
-    with Service(load_config(path)) as service, zmq.Context.instance().socket(zmq.SUB) as socket:
-        socket.connect(service.publisher.endpoint)
-        socket.subscribe(b"frame/")
-        socket.subscribe(b"status/")
-        socket.subscribe(b"tracklet/")
-        socket.rcvtimeo = 30_000
-
-        def message(where=lambda message: True, **fields):
-            def arrives():
-                received = json.loads(socket.recv_multipart()[1])
-                return fields.items() <= received.items() and where(received) and received
-
-            deadline = time.monotonic() + 30
-            while not (found := arrives()):
-                assert time.monotonic() < deadline, fields
-            return found
-
-        yield service, message
-
-
-def two_people(message):
-    return len(message["tracks"]) == 2
+pytestmark = pytest.mark.usefixtures("oracle")
 
 
 def test_restarting_the_server_loses_only_the_frames_in_between(tmp_path, clip):
