@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 MAX_RESERVE = 200_000_000
-RESERVE_SHARE = 0.05
+RESERVE_SHARE = 0.2
 """Recordings leave this share of a disk free, up to `MAX_RESERVE` bytes, for totals and history."""
 
 _DESCRIPTORS = {"/dev/stdout": 1, "/dev/stderr": 2}

@@ -26,6 +26,8 @@ MAX_BLACK_LEVEL = 26
 """Video's black is 16."""
 MAX_STILL_CHANGE = 6
 MAX_KEYFRAMES = 16
+THAW_KEYFRAMES = 3
+"""New keyframes in a row that end a freeze. Rate control alone gives one now and then."""
 
 PictureFault = Literal["frozen", "black"]
 
@@ -42,6 +44,7 @@ class PictureCheck:
         self._last_keyframe: tuple[int, int] | None = None
         """Its index and checksum."""
         self._has_repeated = False
+        self._new_in_a_row = 0
 
     def update(self, frame: Frame, keyframe: Frame | None) -> PictureFault | None:
         """`keyframe` is the latest one that was decoded, which may never have been handed on."""
@@ -76,10 +79,12 @@ class PictureCheck:
     def _add_keyframe(self, keyframe: Frame, now: float) -> None:
         checksum = zlib.crc32(_sample(keyframe).data)
         if self._last_keyframe and checksum == self._last_keyframe[1]:
-            self._has_repeated = True
+            self._has_repeated, self._new_in_a_row = True, 0
         # Rate control can make a frozen picture alternate between a few versions.
         elif checksum not in self._keyframes:
-            if self._keyframes:
+            self._new_in_a_row += 1
+            needed = THAW_KEYFRAMES if self.fault == "frozen" else 1
+            if self._keyframes and self._new_in_a_row >= needed:
                 self._changed_at, self._has_repeated = now, False
             self._keyframes.append(checksum)
         self._last_keyframe = (keyframe.index, checksum)

@@ -51,7 +51,7 @@ def test_restarts_push_no_recording_out_then_or_later(tmp_path):
 
 @pytest.mark.parametrize("output, suffix", [("jsonl", ".jsonl"), ("video", ".mp4")])
 def test_recording_stops_short_of_a_full_disk_and_resumes(tmp_path, monkeypatch, output, suffix):
-    disk = SimpleNamespace(total=10**9, free=49 * 10**6)
+    disk = SimpleNamespace(total=250 * 10**6, free=49 * 10**6)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: disk)
     monkeypatch.setattr(recorder, "_RETRY_SECONDS", 0)
     old = dated(tmp_path, suffix)

@@ -56,7 +56,7 @@ def test_a_freeze_is_found_and_a_still_room_is_none(encoder, seed):
     assert set(found[: 24 * FPS]) == {None}
     settled = 20 + {"jpeg": 6, "fine": 15, "coarse": 45}[encoder]  # rate control drifts at first
     assert set(found[settled * FPS : 70 * FPS]) == {"frozen"}
-    assert set(found[72 * FPS :]) == {None}
+    assert set(found[74 * FPS :]) == {None}
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
