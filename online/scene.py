@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .frames.history import FrameHistory
 from .frames.pyramid import ImagePyramid
 from .trajectories.affinity import Affinities
 from .trajectories.store import Trajectories
@@ -54,3 +55,7 @@ class Scene:
     affinities: Affinities
     figures: Sequence[Figure]
     """Nearest first."""
+
+    @property
+    def history(self) -> FrameHistory:
+        return self.trajectories.history

@@ -8,17 +8,8 @@ from .options import INTERNAL, Limits, Option, check_limits
 from .params import Params
 from .pose.model import chosen_parts
 from .types import InputError
+from .variants import Method
 
-Method = Literal[
-    "full",
-    "figure-unaware",
-    "no-steering",
-    "co-embedding",
-    "bottom-up",
-    "detectlets",
-    "trajectory-classification",
-    "no-appearance",
-]
 Anchor = Literal["feet", "center"]
 Polygon = Sequence[tuple[float, float]]
 

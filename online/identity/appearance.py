@@ -2,33 +2,81 @@
 
 import numpy as np
 
+from ..frames.pyramid import ImagePyramid
 from ..numerics.jit import kernel
+from ..params.identity import AppearanceParams
+from ..steering.detectlets import CAPACITY
 from ..steering.shapes import COLUMNS, ROWS, likelihood
+from .logistic import probability
+from .records import Columns
 
 BANDS = 4
 _BAND_OF_ROW = np.searchsorted([0.15, 0.36, 0.6], (np.arange(ROWS) + 0.5) / ROWS)
 _LUMA_BINS, _CHROMA_BINS = 8, 5
 BINS = _LUMA_BINS * _CHROMA_BINS**2
-BAND_WEIGHTS = (0.5, 1.0, 1.0, 0.8)
+_DEFAULT = AppearanceParams()
 
-Thumbnail = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Luma and chroma planes at half the working size."""
+
+class Appearance(Columns):
+    def __init__(self, params: AppearanceParams) -> None:
+        self._params = params
+        self.histograms = np.zeros((CAPACITY, BANDS, BINS), np.float32)
+        """Each band is scaled by how much of it has been seen."""
+        self.usual_distance = np.zeros(CAPACITY)
+        """How far matched detections tend to be from the histograms."""
+
+    def distances(self, histograms: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(n, rows): below 0 for one person. It shrinks to 0 where the two show little."""
+        apart, shown = distances(histograms, self.histograms[rows], self._params)
+        return (apart - self._params.alike) * np.sqrt(shown)
+
+    def start(self, rows: np.ndarray, histograms: np.ndarray, weight: float = 0.0) -> None:
+        self.histograms[rows] += histograms * max(weight, self._params.first_gain)
+
+    def learn(
+        self,
+        rows: np.ndarray,
+        histograms: np.ndarray,
+        logits: np.ndarray,
+        weights: np.ndarray,
+        sure: np.ndarray,
+        distances: np.ndarray,
+    ) -> None:
+        params, usual = self._params, self.usual_distance[rows]
+        self.usual_distance[rows] += params.usual_gain * weights * (distances - usual)
+        gain = weights * probability(logits) * np.where(sure, 1, params.unsure_gain)
+        self.histograms[rows] *= np.exp(-gain[:, None] * histograms.sum(2) / params.memory)[
+            ..., None
+        ]
+        self.histograms[rows] += gain[:, None, None] * histograms
+
+    def merge(self, young: int, old: int) -> None:
+        self.histograms[young] += self.histograms[old]
+
+    def forget(self) -> None:
+        self.reset(np.arange(CAPACITY), 0.0)
 
 
 def describe(
-    thumbnail: Thumbnail | None, boxes: np.ndarray, shapes: np.ndarray, in_front: np.ndarray
+    picture: ImagePyramid | None,
+    boxes: np.ndarray,
+    shapes: np.ndarray,
+    in_front: np.ndarray,
+    params: AppearanceParams,
 ) -> np.ndarray:
     """(n, BANDS, BINS) histograms. Each band sums to the share of it that is visible.
 
     `in_front` (n, n) says which of the other boxes hide each one.
     """
     histograms = np.zeros((len(boxes), BANDS, BINS), np.float32)
-    if thumbnail is not None:
-        _count_colours(*thumbnail, boxes, shapes, in_front, histograms)
+    if picture is not None:
+        _count_colours(*picture.thumbnail(), boxes, shapes, in_front, params.opacity, histograms)
     return histograms
 
 
-def distances(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distances(
+    first: np.ndarray, second: np.ndarray, params: AppearanceParams = _DEFAULT
+) -> tuple[np.ndarray, np.ndarray]:
     """(n, m) Hellinger distances over the bands that both show, and how much they both show."""
     roots, seen = [], []
     for histograms in (first, second):
@@ -36,11 +84,10 @@ def distances(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.nda
         roots.append(np.sqrt(histograms / (sums[..., None] + 1e-9)).transpose(1, 0, 2))
         seen.append(np.minimum(sums, 1).T)
     apart = np.sqrt(np.maximum(1 - roots[0] @ roots[1].transpose(0, 2, 1), 0))
-    weights = (
-        np.minimum(seen[0][:, :, None], seen[1][:, None]) * np.array(BAND_WEIGHTS)[:, None, None]
-    )
+    bands = np.array(params.band_weights)[:, None, None]
+    weights = np.minimum(seen[0][:, :, None], seen[1][:, None]) * bands
     shown = weights.sum(0)
-    return (apart * weights).sum(0) / (shown + 1e-9), shown / sum(BAND_WEIGHTS)
+    return (apart * weights).sum(0) / (shown + 1e-9), shown / sum(params.band_weights)
 
 
 @kernel
@@ -51,6 +98,7 @@ def _count_colours(
     boxes: np.ndarray,
     shapes: np.ndarray,
     in_front: np.ndarray,
+    opacity: float,
     histograms: np.ndarray,
 ) -> None:
     whole = np.empty(BANDS)
@@ -69,7 +117,7 @@ def _count_colours(
                 if not (0 <= x < 2 * luma.shape[1] and 0 <= y < 2 * luma.shape[0]):
                     continue
                 for other in hiders:
-                    weight *= max(0.0, 1 - 1.5 * likelihood(shapes, boxes, int(other), x, y))
+                    weight *= max(0.0, 1 - opacity * likelihood(shapes, boxes, int(other), x, y))
                 at = int(y / 2), int(x / 2)
                 # Clothes are mostly dark and dull, so bins are finest there.
                 light = np.sqrt(luma[at] / 256) * (_LUMA_BINS - 1)

@@ -1,4 +1,4 @@
-"""Detector scores as log-odds that mean the same for every detector and scene.
+"""Detector scores as logits that mean the same for every detector and scene.
 
 DETR's scores crowd near 1 and YOLOX's spread from 0.3 to 0.9, and both sink in a crowd. What stays
 put is the ratio to the score of a plainly visible person, so that is estimated as the stream goes.
@@ -8,15 +8,7 @@ from collections import deque
 
 import numpy as np
 
-QUANTILE = 0.75
-SLOPE, OFFSET = 0.7, 1.0
-"""Even odds lie at SLOPE x the plain logit - OFFSET."""
-STEEPNESS = 5.0
-BEYOND_DOUBT = 2.5
-"""The logit of 0.92."""
-_LEAST_PLAIN = 0.9
-_LEAST_SHARE = 0.75
-_REMEMBERED = 1000
+from ..params.identity import CalibrationParams
 
 
 def _logit(scores: np.ndarray) -> np.ndarray:
@@ -24,21 +16,23 @@ def _logit(scores: np.ndarray) -> np.ndarray:
     return np.log(scores / (1 - scores))
 
 
-def floor_odds(scores: np.ndarray) -> np.ndarray:
-    """The least log-odds of a score: a far person at 0.99 is one, however sure near ones are."""
-    return np.minimum(2 * (_logit(scores) - BEYOND_DOUBT), 3)
-
-
 class Calibration:
-    def __init__(self) -> None:
-        self._seen: deque[float] = deque(maxlen=_REMEMBERED)
+    def __init__(self, params: CalibrationParams) -> None:
+        self._params = params
+        self._seen: deque[float] = deque(maxlen=params.remembered)
 
-    def odds(self, scores: np.ndarray, typical: float | None) -> np.ndarray:
-        logits = _logit(scores)
+    def logits(self, scores: np.ndarray, typical: float | None) -> np.ndarray:
+        params, logits = self._params, _logit(scores)
         self._seen.extend(logits[logits > 0].tolist())
         seen = sorted(self._seen)
-        plain = max(seen[int(QUANTILE * len(seen))] if seen else 0, _LEAST_PLAIN)
+        plain = max(seen[int(params.quantile * len(seen))] if seen else 0, params.min_plain[0])
         if typical is not None:
             # An empty scene shows only false detections, which must not become the standard.
-            plain = max(plain, _LEAST_SHARE * float(_logit(np.array(typical))))
-        return (logits - (SLOPE * plain - OFFSET)) * STEEPNESS / (plain + 1.5)
+            plain = max(plain, params.min_plain[1] * float(_logit(np.array(typical))))
+        even = params.even_odds[0] * plain - params.even_odds[1]
+        return (logits - even) * params.steepness[0] / (plain + params.steepness[1])
+
+    def floor(self, scores: np.ndarray) -> np.ndarray:
+        """The least logit of a score: a far person at 0.99 is one, however sure near ones are."""
+        zero, slope, top = self._params.beyond_doubt
+        return np.minimum(slope * (_logit(scores) - zero), top)

@@ -2,104 +2,95 @@
 
 import numpy as np
 
+from ..frames.history import FrameHistory
+from ..geometry import centres
+from ..params import Params
+from ..probe import Subject
 from ..steering.detectlets import CAPACITY, Detectlets
-from ..steering.shapes import COLUMNS, ROWS
-from .appearance import BANDS, BINS
-from .boxes import BoxFilter
-
-LEAST_CONFIDENCE = 0.17
-IN_VIEW = 0.8
-"""A detectlet steers while this much of what was detected is visible.
-
-One that has since been hidden would hold on to the points of its occluder.
-"""
+from .appearance import Appearance
+from .depth_order import DepthOrder
+from .kalman import BoxKalmanFilter, BoxState
+from .records import DetectionRecord, PoseRecord, Scores, Statuses
+from .smoother import FixedLagSmoother
 
 
 class TrackTable:
-    def __init__(self) -> None:
+    """Any stage may read any column. To change one, it calls a method of the column's group."""
+
+    def __init__(self, params: Params, history: FrameHistory, first_id: int = 1) -> None:
+        self.params, self.history = params, history
         self.rows = np.empty(0, np.intp)
         """The rows in use, nearest first."""
+        self.next_id = first_id
         self.ids = np.zeros(CAPACITY, np.int64)
         self.labels = np.full(CAPACITY, "", object)
-        self.filter = BoxFilter()
-        self.shapes = np.zeros((CAPACITY, ROWS, COLUMNS), np.float32)
-        self.looks = np.zeros((CAPACITY, BANDS, BINS), np.float32)
-        """Colour histograms, each band scaled by how much of it has been seen."""
-        self.usual_unlikeness = np.zeros(CAPACITY)
-        """How far linked detections tend to be from `looks`."""
-        self.born = np.zeros(CAPACITY)
-        self.detected = np.zeros(CAPACITY)
-        """The time of the frame of the last linked detection."""
-        self.looked = np.zeros(CAPACITY)
-        """When the detector last looked at this place; `zoomed`, through a tile."""
-        self.zoomed = np.zeros(CAPACITY)
-        self.verified = np.zeros(CAPACITY)
-        """When the pose network last found this person."""
-        self.contested = np.zeros(CAPACITY)
-        """The running share of its links that did not pass the double threshold."""
-        self.hits = np.zeros(CAPACITY)
-        """Linked detections, each weighted by how independent it was of the one before.
+        self.start_time = np.zeros(CAPACITY)
+        self.filter = BoxKalmanFilter(params.kalman)
+        self.smoother = FixedLagSmoother(history, params.smoother)
+        self.life = Statuses()
+        self.seen = DetectionRecord(params.update)
+        self.pose = PoseRecord()
+        self.appearance = Appearance(params.appearance)
+        self.depth = DepthOrder(params.depth_order)
+        self.scores = Scores()
 
-        0 marks a candidate, which only motion has suggested.
-        """
-        self.quality = np.zeros(CAPACITY)
-        """The running mean of their log-odds."""
-        self.last_odds = np.zeros(CAPACITY)
-        self.misses = np.zeros(CAPACITY)
-        """Looks since then that should have found the figure, weighted in the same way."""
-        self.missing = np.zeros(CAPACITY, bool)
-        """Whether the last look at this place found nothing."""
-        self.coasted = np.zeros(CAPACITY)
-        """Seconds since the last detection in which no cluster carried the box."""
-        self.support = np.zeros(CAPACITY)
-        """The running mean of the filter's support."""
-        self.presence = np.zeros(CAPACITY)
-        """From -1 to 1: what the pose network has lately made of the box."""
-        self.lead = np.zeros(CAPACITY)
-        """How many more trajectories of others ended on this figure than the reverse, lately."""
-        self.unhidden = np.zeros(CAPACITY)
-        self.shown = np.zeros(CAPACITY)
-        """What `unhidden` was at the last detection."""
-        self.score = np.zeros(CAPACITY)
-        """The probability that the box is on a real object."""
-        self.corrected = np.zeros(CAPACITY, bool)
-        self.reported = np.zeros(CAPACITY, bool)
-        self.announced = np.zeros(CAPACITY, bool)
-        self.next_id = 1
+    @property
+    def room(self) -> int:
+        return CAPACITY - len(self.rows)
 
-    def add(self, count: int) -> np.ndarray:
-        """Blank rows with new ids: as many as there is room for."""
-        rows = np.flatnonzero(self.ids == 0)[:count]
-        for column in vars(self).values():
-            if (
-                isinstance(column, np.ndarray)
-                and len(column) == CAPACITY
-                and column is not self.rows
-            ):
-                column[rows] = 0
+    def spawn(
+        self, labels: np.ndarray, shapes: np.ndarray, tick: int, boxes: np.ndarray, now: BoxState
+    ) -> np.ndarray:
+        """Start tracks that were at `boxes` on the frame of `tick`. There must be `room`."""
+        rows, time = np.flatnonzero(self.ids == 0)[: len(labels)], self.history.time_of(tick)
+        for group in (self.life, self.seen, self.pose, self.appearance, self.depth, self.scores):
+            group.reset(rows, time)
         self.ids[rows] = self.next_id + np.arange(len(rows))
         self.next_id += len(rows)
+        self.labels[rows], self.start_time[rows] = labels, time
         self.rows = np.concatenate([self.rows, rows])
+        self.pose.reshape(rows, shapes, 1.0)
+        self.filter.start(rows, now._replace(support=np.ones(len(rows))))
+        self.smoother.start(rows, tick, boxes, centres(now.boxes) - centres(boxes))
         return rows
+
+    def merge(self, young: int, old: int) -> tuple[int, int]:
+        """The young row goes on as both. Returns the id that is given up, and the one kept."""
+        gone, kept = int(self.ids[young]), int(self.ids[old])
+        if self.life.public(young) and not self.life.public(old):
+            gone, kept = kept, gone
+        self.ids[young], self.start_time[young] = kept, self.start_time[old]
+        for group in (self.smoother, self.life, self.seen, self.appearance):
+            group.merge(young, old)
+        self.remove(np.array([old]))
+        return gone, kept
 
     def remove(self, rows: np.ndarray) -> None:
         self.ids[rows] = 0
         self.rows = self.rows[self.ids[self.rows] > 0]
 
-    def forget_looks(self) -> None:
-        self.looks[self.rows] = self.usual_unlikeness[self.rows] = 0
+    def reorder(self, order: np.ndarray) -> None:
+        self.rows = self.rows[order]
 
     def row_of(self, track: int) -> int | None:
         rows = np.flatnonzero(self.ids == track)
         return int(rows[0]) if len(rows) else None
 
-    def detectlets(self, claiming: np.ndarray) -> Detectlets:
-        """The view that the cut takes, of the rows that `claiming` marks."""
-        boxes = self.filter
-        variances = boxes.velocity_variances()
-        confidences = np.minimum(LEAST_CONFIDENCE + self.score, 1)
+    def subject(self, rows: np.ndarray, others: np.ndarray | None = None) -> Subject:
+        """These tracks as they are now, for a question about them, or about them and `others`."""
+        history, ids = self.history, None if others is None else self.ids[others]
+        index = history.index_of(history.tick)
+        return Subject(index, self.filter.boxes[rows], history.scale, self.ids[rows], ids)
+
+    def detectlets(self) -> Detectlets:
+        """The view that the cut takes."""
+        params, state, score = self.params.scoring, self.filter, self.scores.score
+        claiming = (score > params.claiming) | (self.seen.hits == 0)
+        # One that has been hidden since its detection would hold on to its occluder's points.
+        detected = np.where(self.seen.missing, 1, self.depth.visible_when_detected)
+        selected = (score > params.steering) & (self.depth.visible > params.in_view * detected)
         return Detectlets(
-            self.rows[claiming[self.rows]], self.ids, boxes.boxes, boxes.velocities, variances,
-            self.shapes, confidences, self.corrected,
-            (self.score > 0.5) & (self.unhidden > IN_VIEW * np.where(self.missing, 1, self.shown)),
+            self.rows[claiming[self.rows]], self.ids, state.boxes, state.velocities,
+            state.velocity_variances(), self.pose.shapes,
+            np.minimum(params.min_confidence + score, 1), state.corrected, selected,
         )  # fmt: skip

@@ -12,11 +12,34 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..types import InputError
-from . import depth, pose, segment
+from . import depth, frames, identity, points, pose, segment
 
 
 @dataclass(frozen=True, slots=True)
 class Params:
+    clock: frames.ClockParams = frames.ClockParams()
+    motion_gate: frames.MotionGateParams = frames.MotionGateParams()
+    scene_change: frames.SceneChangeParams = frames.SceneChangeParams()
+    flow: points.FlowParams = points.FlowParams()
+    seeding: points.SeedingParams = points.SeedingParams()
+    affinity: points.AffinityParams = points.AffinityParams()
+    claims: points.ClaimParams = points.ClaimParams()
+    cut: points.CutParams = points.CutParams()
+    cluster_motion: points.ClusterMotionParams = points.ClusterMotionParams()
+    movers: points.MoverParams = points.MoverParams()
+    kalman: identity.KalmanParams = identity.KalmanParams()
+    smoother: identity.SmootherParams = identity.SmootherParams()
+    calibration: identity.CalibrationParams = identity.CalibrationParams()
+    measurement: identity.MeasurementParams = identity.MeasurementParams()
+    appearance: identity.AppearanceParams = identity.AppearanceParams()
+    matching: identity.MatchingParams = identity.MatchingParams()
+    update: identity.UpdateParams = identity.UpdateParams()
+    verification: identity.VerificationParams = identity.VerificationParams()
+    candidate: identity.CandidateParams = identity.CandidateParams()
+    depth_order: identity.DepthOrderParams = identity.DepthOrderParams()
+    scoring: identity.ScoringParams = identity.ScoringParams()
+    lifecycle: identity.LifecycleParams = identity.LifecycleParams()
+    scheduler: identity.SchedulerParams = identity.SchedulerParams()
     hypotheses: pose.HypothesisParams = pose.HypothesisParams()
     joint_assignment: pose.JointAssignmentParams = pose.JointAssignmentParams()
     propagation: pose.PropagationParams = pose.PropagationParams()
@@ -37,6 +60,8 @@ class Params:
     objects: segment.ObjectParams = segment.ObjectParams()
     ground_plane: depth.GroundPlaneParams = depth.GroundPlaneParams()
     stereo: depth.StereoParams = depth.StereoParams()
+    weights: Mapping[str, Mapping[str, float]] | None = None
+    """Fitted: those of the logistic models. None means `identity/weights.json`."""
 
     def changed(self, values: Mapping[str, Any]) -> Self:
         """A copy with other numbers, as in `Params().changed({"cut.interval": 0.2})`."""

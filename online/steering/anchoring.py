@@ -50,18 +50,3 @@ def _anchor(
         for row in range(CAPACITY):
             held[n, row] /= whole
     return held, contained
-
-
-def double_threshold(
-    scores: np.ndarray, least: float, margin: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The pairs that score above `least`, and `margin` above all rivals in their row and column."""
-    if not scores.size:
-        return np.empty(0, np.intp), np.empty(0, np.intp)
-    rows = np.arange(len(scores))
-    columns = scores.argmax(1)
-    best = scores[rows, columns]
-    close = best - margin
-    alone = ((scores > close[:, None]).sum(1) == 1) & ((scores[:, columns] > close).sum(0) == 1)
-    kept = alone & (best > least)
-    return rows[kept], columns[kept]

@@ -1,40 +1,40 @@
 """The steering cut on the sliding window: which cluster each trajectory belongs to."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..numerics.spectral import Graph, graph_from_edges, subgraph
-from ..settings import Method
+from ..numerics.spectral import Graph, subgraph
+from ..params.points import CutParams
 from ..trajectories.affinity import Affinities
 from ..trajectories.store import CAPACITY
-from .associations import Associations
+from .claims import Claims
 from .detectlets import CAPACITY as DETECTLETS
 from .detectlets import Detectlets
 from .pool import BACKGROUND, UNDECIDED, attach, favourites_of, partitions, select
 from .repulsion import steer
 
-CLAIMED = 0.02
-"""The strength from which a trajectory takes part in the cut."""
-EXCLUSIVE = 0.8
-"""A trajectory is shared by the detectlets whose claims reach this share of the strongest.
 
-Only neighbours have affinities, so shared trajectories would bridge any two boxes that overlap.
-"""
-CHANGED_SHARE = 0.25
-"""A component is cut again once this share of its trajectories is new or disputed."""
-LEAST_ALIGNMENT = 0.5
-COVERAGE_POWER = 0.4
-SAME_SIDE_BOOST = 0.3
-CONFIDENT = 0.8
-LONG_TRAJECTORY = 0.3
-"""Seconds."""
-FULL_POOL_INTERVAL = 0.35
-CUT_INTERVAL = 0.09
-SCALES = 2
+class Problem(NamedTuple):
+    """What one cut works on. Arrays have a row for each of `slots`."""
+
+    slots: np.ndarray
+    graph: Graph
+    """The motion affinities, unsteered."""
+    claimants: np.ndarray
+    """The detectlets that share each trajectory, padded with -1.
+
+    Only neighbours have affinities, so weaker claims would bridge any two boxes that overlap.
+    """
+    due: np.ndarray
+    """A component is cut again if this is above 1 on average."""
+    favourites: np.ndarray
 
 
 class SteeringCut:
-    def __init__(self, affinities: Affinities, associations: Associations, method: Method) -> None:
-        self._affinities, self._associations, self._method = affinities, associations, method
+    def __init__(self, affinities: Affinities, claims: Claims, params: CutParams) -> None:
+        self._affinities, self._claims, self._params = affinities, claims, params
+        self._store = affinities.trajectories
         self.owners = np.full(CAPACITY, UNDECIDED, np.intp)
         """Per slot: the row of the detectlet whose cluster holds it, or a negative number."""
         self._was_cut = np.zeros(CAPACITY, bool)
@@ -47,97 +47,60 @@ class SteeringCut:
 
     def update(self, inside: np.ndarray, detectlets: Detectlets) -> None:
         """Bring `owners` up to date for the slots `inside` some box; all others are background."""
-        store = self._affinities.trajectories
-        strengths = self._associations.strengths.take(inside, 0)
-        # Thesis 4.4.3: only claimed trajectories are cut, or people who stand would leak.
-        slots = inside[strengths @ np.ones(strengths.shape[1], np.float32) > CLAIMED]
-        if self._method == "bottom-up":
-            slots = store.living()
+        slots = self._nodes(inside)
         self._corrected |= detectlets.corrected
         owners = self.owners[slots]
         self.owners[:] = UNDECIDED
         if len(slots):
             self.owners[slots] = self._solve(slots, owners, detectlets)
-        store.owner[:] = np.where(self.owners >= 0, detectlets.ids[self.owners], 0)
+
+    def _nodes(self, inside: np.ndarray) -> np.ndarray:
+        """Thesis 4.4.3: only claimed trajectories are cut, or people who stand would leak."""
+        strengths = self._claims.strengths.take(inside, 0)
+        return inside[strengths @ np.ones(strengths.shape[1], np.float32) > self._params.claimed]
 
     def _solve(self, slots: np.ndarray, owners: np.ndarray, detectlets: Detectlets) -> np.ndarray:
-        claims = self._associations.claims.take(slots, 0)
-        strengths = self._associations.strengths.take(slots, 0)
-        favourites, selected = favourites_of(claims, strengths, EXCLUSIVE)
-        if self._method in ("detectlets", "trajectory-classification"):
-            return favourites
-        due = ((owners != favourites) | ~self._was_cut[slots]) / CHANGED_SHARE
-        self._since_cut += self._affinities.trajectories.elapsed()
-        self._since_full_pool += self._affinities.trajectories.elapsed()
-        stale = (owners != BACKGROUND) & (owners != favourites)
-        if self._since_cut < CUT_INTERVAL:
+        params, step = self._params, self._store.history.elapsed()
+        claims, strengths = self._claims.rows.take(slots, 0), self._claims.strengths.take(slots, 0)
+        favourites, claimants = favourites_of(claims, strengths, params.exclusive)
+        self._since_cut += step
+        self._since_full_pool += step
+        if self._since_cut < params.interval:
             # Until the next cut, a new trajectory goes with its strongest claim.
             return np.where(self._was_cut[slots] & (owners != UNDECIDED), owners, favourites)
         self._since_cut = 0.0
-        graph = self._affinities.graph(slots)
-        if self._method == "co-embedding":
-            pool = _co_embed(graph, selected, due, favourites)
-        elif self._method in ("no-steering", "bottom-up"):
-            pool = partitions(graph, due, favourites, SCALES, self._method == "bottom-up")
-        else:
-            graph, pool = self._steered_pool(graph, slots, selected, due, favourites, detectlets)
-        chosen = select(
-            graph, pool, claims, strengths, detectlets.confidences, LEAST_ALIGNMENT, COVERAGE_POWER
-        )
-        solved = pool[0] >= 0
+        due = ((owners != favourites) | ~self._was_cut[slots]) / params.changed_share
+        problem = Problem(slots, self._affinities.graph(slots), claimants, due, favourites)
+        graph, pool = self._pool(problem, detectlets)
+        chosen = select(graph, pool, claims, strengths, detectlets.confidences, params)
+        solved, stale = pool[0] >= 0, (owners != BACKGROUND) & (owners != favourites)
         owners = np.where(solved, chosen, np.where(stale, UNDECIDED, owners))
         self._was_cut[slots[solved]] = True
         attach(graph, owners, claims, strengths)
         return owners
 
-    def _steered_pool(
-        self,
-        motion: Graph,
-        slots: np.ndarray,
-        selected: np.ndarray,
-        due: np.ndarray,
-        start: np.ndarray,
-        detectlets: Detectlets,
-    ) -> tuple[Graph, np.ndarray]:
+    def _pool(self, problem: Problem, detectlets: Detectlets) -> tuple[Graph, np.ndarray]:
         """The steered graph and its partitions. After a detection, there are more of them."""
-        store = self._affinities.trajectories
-        sides = self._associations.sides.take(slots, 0)
-        selected = np.where(detectlets.selected[selected], selected, -1)
-        graph = steer(motion, selected, sides, SAME_SIDE_BOOST)
+        slots, motion, claimants, due, start = problem
+        params, store = self._params, self._store
+        sides = self._claims.sides.take(slots, 0)
+        selected = np.where(detectlets.selected[claimants], claimants, -1)
+        graph = steer(motion, selected, sides, params.same_side_boost)
         corrected = self._corrected[start] & (start >= 0)
-        if self._since_full_pool < FULL_POOL_INTERVAL or not corrected.any():
-            return graph, partitions(graph, due, start, SCALES, False)
+        if self._since_full_pool < params.full_pool_interval or not corrected.any():
+            return graph, partitions(graph, due, start, params.scales, False, params)
 
         self._since_full_pool, self._corrected[:] = 0.0, False
-        pool = [partitions(graph, due + 2 * corrected, start, SCALES + 1, False)]
+        pool = [partitions(graph, due + 2 * corrected, start, params.scales + 1, False, params)]
         solved = pool[0][0] >= 0
-        long = np.flatnonzero(solved & (store.age[slots] >= store.frames_within(LONG_TRAJECTORY)))
+        lasting = store.age[slots] >= store.history.frames_within(params.long_trajectory)
+        long = np.flatnonzero(solved & lasting)
         pool.append(np.full((1, len(slots)), -1))
-        pool[-1][:, long] = partitions(
-            subgraph(graph, long), np.ones(len(long)), start[long], 1, False
-        )
-        doubtful = (detectlets.confidences[selected] < CONFIDENT) & (selected >= 0)
+        part = subgraph(graph, long)
+        pool[-1][:, long] = partitions(part, np.ones(len(long)), start[long], 1, False, params)
+        doubtful = (detectlets.confidences[selected] < params.confident) & (selected >= 0)
         if doubtful.any():
-            fewer = steer(motion, np.where(doubtful, -1, selected), sides, SAME_SIDE_BOOST)
-            pool.append(
-                partitions(fewer, (doubtful.any(1) & solved) / CHANGED_SHARE, start, 1, False)
-            )
+            fewer = steer(motion, np.where(doubtful, -1, selected), sides, params.same_side_boost)
+            due = (doubtful.any(1) & solved) / params.changed_share
+            pool.append(partitions(fewer, due, start, 1, False, params))
         return graph, np.concatenate(pool)
-
-
-def _co_embed(motion: Graph, claims: np.ndarray, due: np.ndarray, start: np.ndarray) -> np.ndarray:
-    """The ablation of equation 4.13: detectlets are nodes, and no affinity is cancelled."""
-    size = len(claims)
-    first = np.repeat(np.arange(size), np.diff(motion.starts))
-    nodes, places = np.nonzero(claims >= 0)
-    rows, detectlets = np.unique(claims[nodes, places], return_inverse=True)
-    joint = graph_from_edges(
-        size + len(rows),
-        np.append(first, nodes),
-        np.append(motion.neighbours, size + detectlets),
-        np.append(motion.weights / 2, np.ones(len(nodes), np.float32)),
-    )
-    labels = partitions(
-        joint, np.append(due, np.ones(len(rows))), np.append(start, rows), SCALES, False
-    )
-    return np.ascontiguousarray(labels[:, :size])

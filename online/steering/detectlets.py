@@ -8,7 +8,7 @@ CAPACITY = 512
 
 
 class Detectlets(NamedTuple):
-    """Chains of linked detections, each carried to the last frame. Arrays have CAPACITY rows."""
+    """Chains of linked detections, each moved on to the last frame. Arrays have CAPACITY rows."""
 
     rows: np.ndarray
     """The rows in use, nearest first."""
@@ -25,3 +25,14 @@ class Detectlets(NamedTuple):
     """Whether a network moved the box in the last frame."""
     selected: np.ndarray
     """y of equation 4.9: whether it repels the others."""
+
+
+class FigureLabel(NamedTuple):
+    """What the pose network saw of one detectlet's figure, on the frame of `tick`."""
+
+    row: int
+    tick: int
+    sides: np.ndarray
+    """(side, side) int8: 1 on the figure, -1 well off it, and 0 between."""
+    to_sides: np.ndarray
+    """The (2, 3) affine map from the picture to `sides`."""

@@ -13,29 +13,31 @@ from ..numerics.spectral import (
     rotate,
     subgraph,
 )
+from ..params.points import CutParams
 from .detectlets import CAPACITY
 
 BACKGROUND = -1
 UNDECIDED = -2
-WEAKEST_LINK = 0.03
-LARGEST_PROBLEM = 160
-"""A component with more nodes is first cut into smaller ones."""
-_SMALLEST_PROBLEM = 8
 
 
 @kernel
 def partitions(
-    graph: Graph, due: np.ndarray, start: np.ndarray, scales: int, boundless: bool
+    graph: Graph,
+    due: np.ndarray,
+    start: np.ndarray,
+    scales: int,
+    by_eigenvalues: bool,
+    params: CutParams,
 ) -> np.ndarray:
     """(scales, n) labels: each component cut into ever more clusters (equation 4.12).
 
     Only components whose nodes are `due` on average above 1 are cut; other nodes get -1.
     `start` holds each node's detectlet so far, or a negative number, and says how many
-    clusters a component is expected to have. With `boundless`, the eigenvalues say so instead.
+    clusters a component is expected to have. With `by_eigenvalues`, the eigenvalues say so instead.
     """
-    size = len(start)
+    size, (smallest, largest) = len(start), params.problem_sizes
     labels = np.full((scales, size), -1, np.intp)
-    parts = components(graph, WEAKEST_LINK)
+    parts = components(graph, params.weakest_link)
     order, bounds = group(parts, size)
     pending = [order[bounds[c] : bounds[c + 1]] for c in range(size) if bounds[c + 1] > bounds[c]]
     numbering = np.full(CAPACITY + 1, -1, np.intp)
@@ -47,7 +49,7 @@ def partitions(
             change += due[i]
         if change < len(nodes):
             continue
-        if len(nodes) < _SMALLEST_PROBLEM:
+        if len(nodes) < smallest:
             for i in nodes:
                 for scale in range(scales):
                     labels[scale, i] = used if scale == 0 else -1
@@ -63,18 +65,18 @@ def partitions(
             seeds[n] = numbering[key]
         part = subgraph(graph, nodes)
         values, vectors = eigenvectors(part, WIDTH, seeds, 2)
-        if len(nodes) > LARGEST_PROBLEM:
-            count = min(WIDTH, 2 * len(nodes) // LARGEST_PROBLEM + 1)
-            while count > 2 and values[count - 1] < 0.5:
+        if len(nodes) > largest:
+            count = min(WIDTH, 2 * len(nodes) // largest + 1)
+            while count > 2 and values[count - 1] < params.eigenvalues[0]:
                 count -= 1
             order, bounds = group(rotate(vectors, count), count)
             pieces = [nodes[order[bounds[c] : bounds[c + 1]]] for c in range(count)]
             if max([len(piece) for piece in pieces]) < len(nodes):
                 pending.extend([piece for piece in pieces if len(piece)])
                 continue
-        if boundless:
+        if by_eigenvalues:
             expected = 1
-            while expected < WIDTH and values[expected] > 0.98:
+            while expected < WIDTH and values[expected] > params.eigenvalues[1]:
                 expected += 1
         for scale in range(scales):
             count = min(expected + scale, WIDTH, len(nodes) // 3)
@@ -109,8 +111,7 @@ def select(
     claims: np.ndarray,
     strengths: np.ndarray,
     confidences: np.ndarray,
-    least_alignment: float,
-    coverage_power: float,
+    params: CutParams,
 ) -> np.ndarray:
     """Give each cluster of the pool to its best-aligned detectlet, and take the best first.
 
@@ -147,9 +148,10 @@ def select(
             if best > unclaimed:
                 coverage, confidence = best / claimed[winner], confidences[winner]
             else:
-                winner, best, coverage, confidence = BACKGROUND, unclaimed, 0.3, 1.0
-            if best >= least_alignment * len(nodes):
-                alignment = best / len(nodes) * coverage**coverage_power
+                winner, best = BACKGROUND, unclaimed
+                coverage, confidence = params.background_coverage, 1.0
+            if best >= params.min_alignment * len(nodes):
+                alignment = best / len(nodes) * coverage**params.coverage_power
                 members.append(nodes)
                 winners.append(winner)
                 scores.append(-inside[c] / (degree[c] + 1e-6) * alignment * confidence)

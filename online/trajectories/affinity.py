@@ -6,22 +6,20 @@ so that old blocks expire and nothing is computed again from history.
 
 import numpy as np
 
+from ..frames.pyramid import WORKING_SIDE
 from ..numerics.jit import kernel
 from ..numerics.spectral import Graph, graph_from_edges
+from ..params.points import AffinityParams
 from .store import CAPACITY, DEPTH, Trajectories
 
 NEIGHBOURS = 8
 BLOCKS = 3
-VELOCITY_SPAN = 0.2
-"""Seconds over which velocities are taken, backwards: t_f of equation 4.2."""
-SIGMA = 0.004
-"""Of equation 4.1, for distances in person heights and velocities in heights per second."""
+SIGMA, VELOCITY_SPAN = 0.004, 0.2  # SHIM
 _NEAREST = 0.05
-_JITTER = 0.15
-"""Pixels of displacement that tracking noise explains."""
-_DEPTH_SIGMA = 0.1
-"""The relative difference in depth at which an affinity falls to 1/e."""
+"""Heights: points that are closer still count as this far apart."""
 _CELL = 16
+_GRID = WORKING_SIDE // _CELL + 1
+_MAX_RINGS = 7
 _SPEED, _DISTANCE, _DEPTH = range(3)
 
 
@@ -32,8 +30,10 @@ def affinity(distance: float, speed_squared: float, sigma: float) -> float:
 
 
 class Affinities:
-    def __init__(self, trajectories: Trajectories, window: float) -> None:
-        self.trajectories = trajectories
+    def __init__(
+        self, trajectories: Trajectories, window: float, params: AffinityParams | None = None
+    ) -> None:
+        self.trajectories, self.params = trajectories, params or AffinityParams()
         self.disparity = np.full(CAPACITY, np.nan, np.float32)
         """Per slot, in working pixels, where a stereo pair gives one."""
         self._block_seconds = window / BLOCKS
@@ -45,26 +45,30 @@ class Affinities:
 
     def update(self, slots: np.ndarray) -> None:
         """Take in the newest frame for these living slots, which look for neighbours among them."""
-        store = self.trajectories
-        block = int(store.times[store.tick % DEPTH] // self._block_seconds)
+        store, history = self.trajectories, self.trajectories.history
+        block = int(history.motion_times[history.tick % DEPTH] // self._block_seconds)
         for expired in range(max(self._block + 1, block - BLOCKS + 1), block + 1):
             self._maxima[:, :, expired % BLOCKS] = 0
         self._block = block
         _find_neighbours(
-            slots, store.positions(), store.serial, store.unit,
+            slots, store.positions(), store.serial, store.unit, self.params.reach,
             self._watcher, self._neighbours, self._serials, self._maxima,
         )  # fmt: skip
-        span = max(1, store.frames_within(VELOCITY_SPAN))
+        span = max(1, history.frames_within(self.params.velocity_span))
         _raise_maxima(
-            slots, store.ring, store.times, store.tick, span, store.age, store.unit,
-            self.disparity, self._neighbours, self._serials, self._maxima, block % BLOCKS,
+            slots, store.ring, history.motion_times, history.tick, span, store.age, store.unit,
+            self.disparity, self._neighbours, self._serials, self._maxima,
+            block % BLOCKS, self.params,
         )  # fmt: skip
+
+    def set_disparities(self, slots: np.ndarray | slice, disparities: np.ndarray | float) -> None:
+        self.disparity[slots] = disparities
 
     def graph(self, slots: np.ndarray) -> Graph:
         """A_T among `slots`, numbered in their order."""
         edges = _edges(
             np.ascontiguousarray(slots, np.intp), self.trajectories.serial,
-            self._watcher, self._neighbours, self._serials, self._maxima, SIGMA,
+            self._watcher, self._neighbours, self._serials, self._maxima, self.params,
         )  # fmt: skip
         return graph_from_edges(len(slots), *edges)
 
@@ -75,13 +79,14 @@ def _find_neighbours(
     points: np.ndarray,
     serial: np.ndarray,
     unit: np.ndarray,
+    heights: float,
     watcher: np.ndarray,
     neighbours: np.ndarray,
     serials: np.ndarray,
     maxima: np.ndarray,
 ) -> None:
     """Drop neighbours that ended or moved away, and fill the places with the nearest others."""
-    side = 64
+    side = _GRID
     heads, following = np.full(side * side, -1, np.int32), np.empty(len(serial), np.int32)
     for i in slots:
         cell = int(points[i, 1]) // _CELL * side + int(points[i, 0]) // _CELL
@@ -89,7 +94,7 @@ def _find_neighbours(
     marks = np.full(len(serial), -1, np.int32)
     nearest, gaps = np.empty(NEIGHBOURS, np.int32), np.empty(NEIGHBOURS, np.float32)
     for i in slots:
-        x, y, reach = points[i, 0], points[i, 1], max(0.3 * unit[i], _CELL)
+        x, y, reach = points[i, 0], points[i, 1], max(heights * unit[i], _CELL)
         fresh, watcher[i], marks[i] = watcher[i] != serial[i], serial[i], i
         free = 0
         for k in range(NEIGHBOURS):
@@ -103,7 +108,7 @@ def _find_neighbours(
         if free < 2:
             continue
         found, column, row = 0, int(x) // _CELL, int(y) // _CELL
-        for ring in range(min(int(reach / _CELL) + 2, 7)):
+        for ring in range(min(int(reach / _CELL) + 2, _MAX_RINGS)):
             if found == free and gaps[found - 1] < ((ring - 0.5) * _CELL) ** 2:
                 break
             for r in range(max(row - ring, 0), min(row + ring + 1, side)):
@@ -143,6 +148,7 @@ def _raise_maxima(
     serials: np.ndarray,
     maxima: np.ndarray,
     block: int,
+    params: AffinityParams,
 ) -> None:
     now = tick % DEPTH
     for i in slots:
@@ -158,12 +164,12 @@ def _raise_maxima(
             )
             height = max(unit[i], unit[j])
             travel = height * max(times[now] - times[then], 1e-3)
-            speed = max(du * du + dv * dv - _JITTER**2, 0) / travel**2
+            speed = max(du * du + dv * dv - params.jitter**2, 0) / travel**2
             distance = (dx * dx + dy * dy) / height**2
             maxima[i, k, block, _SPEED] = max(maxima[i, k, block, _SPEED], speed)
             maxima[i, k, block, _DISTANCE] = max(maxima[i, k, block, _DISTANCE], distance)
-            # Half a pixel of disparity is noise. With no disparity this is NaN, and is passed over.
-            apart = abs(disparity[i] - disparity[j]) - 0.5
+            # With no disparity this is NaN, and the test fails.
+            apart = abs(disparity[i] - disparity[j]) - params.disparity_noise
             if apart > 0:
                 depth = apart / max(disparity[i], disparity[j])
                 maxima[i, k, block, _DEPTH] = max(maxima[i, k, block, _DEPTH], depth)
@@ -177,7 +183,7 @@ def _edges(
     neighbours: np.ndarray,
     serials: np.ndarray,
     maxima: np.ndarray,
-    sigma: float,
+    params: AffinityParams,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     local = np.full(len(serial), -1, np.intp)
     for n in range(len(slots)):
@@ -196,10 +202,10 @@ def _edges(
                 speed = max(speed, maxima[i, k, block, _SPEED])
                 distance = max(distance, maxima[i, k, block, _DISTANCE])
                 depth = max(depth, maxima[i, k, block, _DEPTH])
-            weight = affinity(np.sqrt(distance), speed, sigma)
+            weight = affinity(np.sqrt(distance), speed, params.sigma)
             if depth:
-                weight *= np.exp(-((depth / _DEPTH_SIGMA) ** 2))  # equations 4.3 and 4.5
-            if weight > 1e-3:
+                weight *= np.exp(-((depth / params.depth_sigma) ** 2))  # equations 4.3 and 4.5
+            if weight > params.min_weight:
                 first[count], second[count], weights[count] = local[i], local[j], weight
                 count += 1
     return first[:count], second[:count], weights[:count]

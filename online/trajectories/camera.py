@@ -7,6 +7,9 @@ from ..numerics.jit import kernel
 
 _GRID = 12
 """Each cell of a coarse grid has one vote, so that dense points on a mover cannot outvote it."""
+_MIN_VOTES = 8
+_INLIER = 4
+"""Times the median squared error."""
 
 
 class CameraMotion:
@@ -48,7 +51,7 @@ def _fit_similarity(
             votes[0, count], votes[1, count] = start[i, 0], start[i, 1]
             votes[2, count], votes[3, count] = end[i, 0] - start[i, 0], end[i, 1] - start[i, 1]
             count += 1
-    if count < 8:
+    if count < _MIN_VOTES:
         return 0.0, 0.0, 0.0, 0.0, 0.0
     a = b = 0.0
     tx, ty = float(np.median(votes[2, :count])), float(np.median(votes[3, :count]))
@@ -57,7 +60,7 @@ def _fit_similarity(
         for i in range(count):
             x, y, u, v = votes[0, i], votes[1, i], votes[2, i], votes[3, i]
             errors[i] = (a * x - b * y + tx - u) ** 2 + (b * x + a * y + ty - v) ** 2
-        limit = 4 * np.median(errors) + 1e-4
+        limit = _INLIER * np.median(errors) + 1e-4
         n = sx = sy = su = sv = spread = along = around = 0.0
         for i in range(count):
             if errors[i] < limit:

@@ -7,6 +7,7 @@ import numpy as np
 from ..frames.pyramid import BORDER, LEVELS, ImagePyramid
 from ..numerics.jit import kernel
 from ..numerics.simd import fill, load, store, total
+from ..params.points import FlowParams
 
 SIDE = 8
 _REACH = BORDER - SIDE // 2 - 2
@@ -14,11 +15,7 @@ _REACH = BORDER - SIDE // 2 - 2
 _GUIDED = (0, 1, LEVELS - 1)
 """The levels to start from, in turn. Coarse ones see the background round a small figure."""
 _UNGUIDED = (LEVELS - 1, 2, 1)
-_ITERATIONS = 8
-_ROUND_TRIP = 0.7
-"""Pixels by which the backward track may miss the start."""
-_STILL_ERROR = 3.0
-"""A mean squared difference that sensor and coding noise explain."""
+_DEFAULT = FlowParams()
 
 f32 = np.float32
 
@@ -28,6 +25,7 @@ def track_points(
     current: ImagePyramid,
     points: np.ndarray,
     guesses: np.ndarray | None = None,
+    params: FlowParams = _DEFAULT,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Follow (n, 2) points into the next picture, given their expected (n, 2) displacements.
 
@@ -39,7 +37,7 @@ def track_points(
     moved, passed = np.empty_like(points), np.empty(len(points), np.bool_)
     scratch = np.empty(3 * SIDE * SIDE, f32)
     atlases = previous.atlas, current.atlas
-    _track(*atlases, current.layout, points, guesses, tops, scratch, moved, passed)
+    _track(*atlases, current.layout, points, guesses, tops, scratch, moved, passed, params)
     return moved, passed
 
 
@@ -54,6 +52,7 @@ def _track(
     scratch: np.ndarray,
     moved: np.ndarray,
     passed: np.ndarray,
+    params: FlowParams,
 ) -> None:
     stride, origin, width, height = before.shape[1], layout[0, 0], layout[0, 1], layout[0, 2]
     for i in range(len(points)):
@@ -62,18 +61,22 @@ def _track(
         if not (0 <= x <= width - 1 and 0 <= y <= height - 1 and abs(u) + abs(v) < 1e4):
             continue
         corner = patch_corner(origin, stride, x, y)
-        if abs(u) + abs(v) < 0.02 and _difference(before, after, corner) < _STILL_ERROR:
+        if (
+            abs(u) + abs(v) < params.still_guess
+            and _difference(before, after, corner) < params.still_error
+        ):
             passed[i] = True
             continue
         for top in tops:
-            du, dv, misfit = _descend(before, after, layout, x, y, u, v, top, scratch)
-            if top == 0 and (misfit > 0.25 or abs(du - u) + abs(dv - v) > 1.5):
+            du, dv, misfit = _descend(before, after, layout, x, y, u, v, top, scratch, params)
+            far = abs(du - u) + abs(dv - v) > params.quick_reach
+            if top == 0 and (misfit > params.quick_misfit or far):
                 continue
             to_x, to_y = x + du, y + dv
             if misfit > 1 or not (0 <= to_x <= width - 1 and 0 <= to_y <= height - 1):
                 continue
-            bu, bv, _ = _descend(after, before, layout, to_x, to_y, -u, -v, top, scratch)
-            if (du + bu) ** 2 + (dv + bv) ** 2 < _ROUND_TRIP**2:
+            bu, bv, _ = _descend(after, before, layout, to_x, to_y, -u, -v, top, scratch, params)
+            if (du + bu) ** 2 + (dv + bv) ** 2 < params.round_trip**2:
                 # Averaging the two directions cancels the bias of interpolating only one side.
                 moved[i, 0] = min(max(x + (du - bu) / 2, 0), width - 1)
                 moved[i, 1] = min(max(y + (dv - bv) / 2, 0), height - 1)
@@ -135,6 +138,7 @@ def _descend(
     v: np.float32,
     top: int,
     scratch: np.ndarray,
+    params: FlowParams,
 ) -> tuple[np.float32, np.float32, np.float32]:
     """Refine a displacement from level `top` down. A misfit above 1 is not the same patch."""
     stride = source.shape[1]
@@ -146,13 +150,13 @@ def _descend(
         corner = patch_corner(origin, stride, column, line)
         xx, xy, yy = structure(source, corner, scratch)
         # Damping keeps the guess along an edge, where the patch says nothing.
-        damping = f32(0.04) * (xx + yy) + f32(8)
+        damping = f32(params.damping[0]) * (xx + yy) + f32(params.damping[1])
         xx, yy = xx + damping, yy + damping
         inverse = f32(1) / (xx * yy - xy * xy)
         du, dv = u * shrink, v * shrink
-        enough = f32(0.0009) if level == 0 else f32(0.04)
+        enough = f32(params.converged[0] if level == 0 else params.converged[1])
         squares = fill(0)
-        for _ in range(_ITERATIONS):
+        for _ in range(params.iterations):
             if not (-_REACH < column + du < width + _REACH - 1):
                 return u, v, f32(np.inf)
             if not (-_REACH < line + dv < height + _REACH - 1):
@@ -178,5 +182,6 @@ def _descend(
             if step_u * step_u + step_v * step_v < enough:
                 break
         u, v = du / shrink, dv / shrink
-        misfit = total(squares) / (f32(1.2) * (xx + yy) + f32(25 * SIDE * SIDE))
+        shift, noise = params.tolerance
+        misfit = total(squares) / (f32(shift) * (xx + yy) + f32(noise * SIDE * SIDE))
     return u, v, misfit

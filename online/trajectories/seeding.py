@@ -6,33 +6,33 @@ import numpy as np
 from ..frames.pyramid import ImagePyramid
 from ..geometry import centres
 from ..numerics.jit import kernel
+from ..params.points import SeedingParams
 from .flow import SIDE, patch_corner, structure
 from .store import CAPACITY, Trajectories
 
-CELLS_PER_PERSON = 64
-FINEST_SPACING = 3.5
-BACKGROUND_CELLS = 260
 CHANGE_TILE = 32
 """Working pixels along a tile of the change map."""
 _CHANGE_LEVEL = 2
-_CHANGE_CONTRAST = 9
-_BACKGROUND_TURNS = 4
-"""Empty background cells are tried on one frame in so many, since most of them are blank."""
-_LEAST_TEXTURE = 2.0 * SIDE * SIDE
+_MAX_CELLS = 32
+"""Along a side of one region's grid."""
 
 
-def changed_tiles(previous: ImagePyramid, current: ImagePyramid, camera: np.ndarray) -> np.ndarray:
-    """The share of each tile that changed by more than the camera's motion explains."""
+def changed_tiles(
+    previous: ImagePyramid, current: ImagePyramid, camera: np.ndarray, params: SeedingParams
+) -> np.ndarray:
+    """Which tiles changed by more than the camera's motion explains."""
     before, after = previous.levels[_CHANGE_LEVEL], current.levels[_CHANGE_LEVEL]
     matrix = camera / [1, 1, 1 << _CHANGE_LEVEL]
     if np.abs((matrix - np.eye(2, 3)) * [*after.shape[::-1], 1]).max() > 0.05:
         before = cv2.warpAffine(before, matrix, after.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-    changed = cv2.threshold(cv2.absdiff(before, after), _CHANGE_CONTRAST, 255, cv2.THRESH_BINARY)[1]
+    changed = cv2.threshold(
+        cv2.absdiff(before, after), params.change_contrast, 255, cv2.THRESH_BINARY
+    )[1]
     side = CHANGE_TILE >> _CHANGE_LEVEL
     below, beside = -after.shape[0] % side, -after.shape[1] % side
     changed = cv2.copyMakeBorder(changed, 0, below, 0, beside, cv2.BORDER_CONSTANT)
     tiles = cv2.resize(changed, None, fx=1 / side, fy=1 / side, interpolation=cv2.INTER_AREA)
-    return tiles / np.float32(255)
+    return tiles / np.float32(255) > params.changed_share
 
 
 def reseed(
@@ -40,53 +40,55 @@ def reseed(
     picture: ImagePyramid,
     boxes: np.ndarray,
     velocities: np.ndarray,
-    busy: np.ndarray,
+    changed: np.ndarray,
     share: float,
+    params: SeedingParams,
 ) -> np.ndarray:
     """Fill gaps, thin out crowded places, and return the new slots.
 
-    `boxes` (n, 4) and `velocities` (n, 2) against the background are the people's, and `busy`
+    `boxes` (n, 4) and `velocities` (n, 2) against the background are the people's, and `changed`
     marks the change map's tiles that get dense points. `share` scales the number of points.
     """
     if trajectories.camera.motion:
-        velocities = velocities + trajectories.camera.flow(centres(boxes)) / trajectories.elapsed()
+        velocities = (
+            velocities + trajectories.camera.flow(centres(boxes)) / trajectories.history.elapsed()
+        )
     sizes = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)
-    cells = share * min(CELLS_PER_PERSON, 0.5 * CAPACITY / max(len(boxes), 1))
-    spacing = np.maximum(np.sqrt(sizes.prod(1) / cells), FINEST_SPACING)
-    rows, columns = np.nonzero(busy)
+    cells = share * min(params.cells_per_person, params.shares[0] * CAPACITY / max(len(boxes), 1))
+    spacing = np.maximum(np.sqrt(sizes.prod(1) / cells), params.min_spacing)
+    rows, columns = np.nonzero(changed)
     corners = np.stack([columns, rows], 1) * CHANGE_TILE
-    tile_spacing = CHANGE_TILE / np.sqrt(share * min(16, 0.25 * CAPACITY / max(len(rows), 1)))
-    area, typical = picture.width * picture.height, picture.height / 5
+    tile_cells = min(params.cells_per_tile, params.shares[1] * CAPACITY / max(len(rows), 1))
+    tile_spacing = CHANGE_TILE / np.sqrt(share * tile_cells)
+    area, typical = picture.width * picture.height, picture.height / params.people_high
 
     # Columns: x1, y1, x2, y2, spacing, unit, velocity x and y.
     regions = np.zeros((len(boxes) + len(rows) + 1, 8), np.float32)
     people, tiles = regions[: len(boxes)], regions[len(boxes) : -1]
-    people[:, :4], people[:, 4], people[:, 5], people[:, 6:] = (
-        boxes,
-        spacing,
-        sizes[:, 1],
-        velocities,
+    people[:] = np.column_stack([boxes, spacing, sizes[:, 1], velocities])
+    tiles[:, :2], tiles[:, 2:4] = corners, corners + CHANGE_TILE
+    tiles[:, 4:6] = tile_spacing, typical
+    regions[-1, 2:6] = (
+        picture.width,
+        picture.height,
+        np.sqrt(area / params.background_cells),
+        typical,
     )
-    tiles[:, :2], tiles[:, 2:4], tiles[:, 4:6] = (
-        corners,
-        corners + CHANGE_TILE,
-        (tile_spacing, typical),
-    )
-    regions[-1, 2:6] = picture.width, picture.height, np.sqrt(area / BACKGROUND_CELLS), typical
 
     living = trajectories.living()
     points = np.empty((2, CAPACITY), np.float32)
     points[:, : len(living)] = trajectories.positions().take(living, 0).T
     origins, kept = np.empty(CAPACITY, np.intp), np.zeros(CAPACITY, np.bool_)
-    turn = trajectories.tick if len(living) > BACKGROUND_CELLS // 8 else -1
+    turn = trajectories.history.tick if len(living) > params.background_cells // 8 else -1
     count = _fill_cells(
-        picture.atlas, picture.layout, regions, len(boxes), turn, points, len(living), origins, kept
-    )
+        picture.atlas, picture.layout, regions, len(boxes), turn, points, len(living), origins,
+        kept, params,
+    )  # fmt: skip
     new, origins = points[:, len(living) : count].T, origins[len(living) : count]
     guesses = regions[origins, 6:]
-    if trajectories.camera.motion > 0.1:
+    if trajectories.camera.motion > params.moving_camera:
         loose = origins >= len(boxes)
-        guesses[loose] = trajectories.camera.flow(new[loose]) / trajectories.elapsed()
+        guesses[loose] = trajectories.camera.flow(new[loose]) / trajectories.history.elapsed()
     trajectories.end(~kept[: len(living)])
     return trajectories.seed(new, guesses, regions[origins, 5])
 
@@ -102,15 +104,16 @@ def _fill_cells(
     count: int,
     origins: np.ndarray,
     kept: np.ndarray,
+    params: SeedingParams,
 ) -> int:
     """Lay a grid on each region: keep each cell's oldest points, and seed the empty cells."""
     width, height = layout[0, 1], layout[0, 2]
     scratch = np.empty(3 * SIDE * SIDE, np.float32)
-    occupancy = np.empty(4 * BACKGROUND_CELLS, np.int32)
+    occupancy = np.empty(_MAX_CELLS**2, np.int32)
     for r in range(len(regions)):
         x1, y1, x2, y2 = regions[r, 0], regions[r, 1], regions[r, 2], regions[r, 3]
-        columns = min(max(1, int((x2 - x1) / regions[r, 4] + 0.5)), 32)
-        rows = min(max(1, int((y2 - y1) / regions[r, 4] + 0.5)), 32)
+        columns = min(max(1, int((x2 - x1) / regions[r, 4] + 0.5)), _MAX_CELLS)
+        rows = min(max(1, int((y2 - y1) / regions[r, 4] + 0.5)), _MAX_CELLS)
         cell_width, cell_height = max(x2 - x1, 1) / columns, max(y2 - y1, 1) / rows
         background = r == len(regions) - 1
         occupancy[: rows * columns] = 0
@@ -124,9 +127,9 @@ def _fill_cells(
         for cell in range(rows * columns):
             if occupancy[cell] or count == len(kept):
                 continue
-            if background and turn >= 0 and (cell + turn) % _BACKGROUND_TURNS:
+            if background and turn >= 0 and (cell + turn) % params.background_turns:
                 continue
-            best = _LEAST_TEXTURE * (0.5 if r < people else 1.5)
+            best = SIDE * SIDE * params.min_texture[0 if r < people else 1]
             found = False
             for spot in range(3):
                 x = int(x1 + (cell % columns + (0.5, 0.2, 0.8)[spot]) * cell_width)
@@ -136,7 +139,7 @@ def _fill_cells(
                     xx, xy, yy = structure(atlas, corner, scratch)
                     texture = (xx + yy) / 2 - np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
                     if texture > best:
-                        best, found = 1.5 * texture, True
+                        best, found = params.centre_bias * texture, True
                         points[0, count], points[1, count] = x, y
             if found:
                 origins[count] = r

@@ -2,26 +2,24 @@
 
 import numpy as np
 
+from ..frames.history import MOTION_DEPTH, FrameHistory
 from ..frames.pyramid import ImagePyramid
+from ..params.points import FlowParams
 from .camera import CameraMotion
 from .flow import track_points
 
 CAPACITY = 4096
-DEPTH = 128
+DEPTH = MOTION_DEPTH
 """Frames of history that the ring holds."""
 
 
 class Trajectories:
     """Arrays are indexed by slot. A trajectory keeps its slot for life; then it is reused."""
 
-    def __init__(self) -> None:
+    def __init__(self, history: FrameHistory | None = None, flow: FlowParams | None = None) -> None:
+        self.history, self._flow = history or FrameHistory(), flow or FlowParams()
         self.ring = np.zeros((DEPTH, CAPACITY, 2), np.float32)
         """Working pixels; row `tick % DEPTH` is the present."""
-        self.times = np.zeros(DEPTH)
-        self.indices = np.zeros(DEPTH, np.int64)
-        """The frame index of each row."""
-        self.tick = -1
-        """Counts tracked frames."""
         self.age = np.zeros(CAPACITY, np.int32)
         """Frames since each trajectory's first point."""
         self.serial = np.zeros(CAPACITY, np.int64)
@@ -41,46 +39,41 @@ class Trajectories:
         self._serials_used = 0
         self._lost_serials = np.empty(0, np.int64)
 
+    # SHIM
+    tick = property(lambda self: self.history.tick)
+    times = property(lambda self: self.history.motion_times)
+
+    def elapsed(self) -> float:
+        return self.history.elapsed()
+
+    def frames_within(self, seconds: float) -> int:
+        return self.history.frames_within(seconds)
+
+    def frames_since(self, index: int) -> int | None:
+        tick = self.history.tick_of(index)
+        return None if tick is None or self.tick - tick >= DEPTH else self.tick - tick
+
     def living(self) -> np.ndarray:
         """The slots in use, oldest trajectory first."""
         return self._living
 
     def positions(self, back: int = 0) -> np.ndarray:
         """(CAPACITY, 2), `back` frames ago. Valid where `age >= back`, for `back < DEPTH`."""
-        return self.ring[(self.tick - back) % DEPTH]
+        return self.ring[(self.history.tick - back) % DEPTH]
 
-    def elapsed(self, back: int = 1) -> float:
-        """Seconds since `back` frames ago; never 0, though two frames may share a time."""
-        return max(
-            float(self.times[self.tick % DEPTH] - self.times[(self.tick - back) % DEPTH]), 1e-3
-        )
-
-    def frames_since(self, index: int) -> int | None:
-        """How many tracked frames ago frame `index` was, or None if the ring does not hold it."""
-        held = min(self.tick + 1, DEPTH)
-        rows = np.flatnonzero(self.indices[:held] == index)
-        return int((self.tick - rows[0]) % DEPTH) if len(rows) else None
-
-    def frames_within(self, seconds: float) -> int:
-        """How many frames back the ring reaches in so many seconds."""
-        times = self.times[: min(self.tick + 1, DEPTH)]
-        return int(np.count_nonzero(times >= self.times[self.tick % DEPTH] - seconds - 1e-6)) - 1
-
-    def extend(
-        self, previous: ImagePyramid | None, current: ImagePyramid, index: int, time: float
-    ) -> None:
-        """Add a frame. With no previous picture, every trajectory ends."""
-        self.tick += 1
-        self.times[self.tick % DEPTH], self.indices[self.tick % DEPTH] = time, index
+    def extend(self, previous: ImagePyramid | None, current: ImagePyramid) -> None:
+        """Follow into the history's newest frame. With no previous picture, every one ends."""
         slots = self._living
         if previous is None:
             self.lost = slots[:0]
             self.camera = CameraMotion()
             self.end(np.ones(len(slots), bool))
             return
-        step = self.elapsed()
+        step = self.history.elapsed()
         start = self.positions(1).take(slots, 0)
-        moved, passed = track_points(previous, current, start, self.velocity.take(slots, 0) * step)
+        moved, passed = track_points(
+            previous, current, start, self.velocity.take(slots, 0) * step, self._flow
+        )
         scatter(self.positions(), slots, moved)
         scatter(self.velocity, slots, (moved - start) / step)
         self.age[slots] += 1
@@ -95,6 +88,9 @@ class Trajectories:
         self.serial[self._living[which]] = 0
         self._living = self._living[~which]
 
+    def assign(self, owners: np.ndarray) -> None:
+        self.owner[:] = owners
+
     def revive(self, slots: np.ndarray, points: np.ndarray) -> None:
         """Continue some of the `lost` trajectories at points that were found another way."""
         revived = np.isin(self.lost, slots)
@@ -102,7 +98,7 @@ class Trajectories:
         self._living = np.concatenate([self._living, self.lost[revived]])
         self.lost, self._lost_serials = self.lost[~revived], self._lost_serials[~revived]
         scatter(self.positions(), slots, points)
-        scatter(self.velocity, slots, (points - self.positions(1)[slots]) / self.elapsed())
+        scatter(self.velocity, slots, (points - self.positions(1)[slots]) / self.history.elapsed())
 
     def seed(self, points: np.ndarray, velocities: np.ndarray, units: np.ndarray) -> np.ndarray:
         """Start as many of these trajectories as there is room for, and return their slots."""
@@ -119,9 +115,9 @@ class Trajectories:
 
     def trails(self, seconds: float) -> np.ndarray:
         """(living, steps, 2): recent points, oldest first, the first repeated where too young."""
-        backs = np.linspace(self.frames_within(seconds), 0, 8).round().astype(int)
+        backs = np.linspace(self.history.frames_within(seconds), 0, 8).round().astype(int)
         backs = np.minimum(backs, self.age[self._living, None])
-        return self.ring[(self.tick - backs) % DEPTH, self._living[:, None]]
+        return self.ring[(self.history.tick - backs) % DEPTH, self._living[:, None]]
 
 
 def scatter(target: np.ndarray, slots: np.ndarray, points: np.ndarray) -> None:

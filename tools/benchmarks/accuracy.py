@@ -15,7 +15,9 @@ import numpy as np
 
 from steertrack.online import Detections, Frame, InputError, Settings
 from steertrack.online.frames.images import frame_from_image
-from steertrack.online.settings import Method
+from steertrack.online.params import Params
+from steertrack.online.probe import Probe
+from steertrack.online.variants import Method
 from steertrack.stream import networks
 from steertrack.stream.mot_files import DetectionFile
 
@@ -86,7 +88,13 @@ class Copy:
 
 
 def measure(
-    clip: Clip, inputs: Inputs, rate: float | None, method: Method = "full", copy: str = "original"
+    clip: Clip,
+    inputs: Inputs,
+    rate: float | None,
+    method: Method = "full",
+    copy: str = "original",
+    params: Params | None = None,
+    probe: Probe | None = None,
 ) -> dict[str, float]:
     """One clip's figures. A `rate` of None lets the tracker choose."""
     altered, file, detector = Copy(copy), None, None
@@ -100,7 +108,8 @@ def measure(
     footage = altered.footage(open_clip(clip, inputs.frames))
     run = replay(
         footage,
-        Settings(method=method, motion_only=inputs.detector == "none"),
+        Settings(method=method, params=params or Params(), motion_only=inputs.detector == "none"),
+        probe=probe,
         detector=detector,
         detections=file,
         detect_rate=rate,

@@ -14,8 +14,8 @@ from scipy.sparse.linalg import eigsh
 from steertrack.online import Frame
 from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.numerics import spectral
+from steertrack.online.params.points import CutParams
 from steertrack.online.steering import cut
-from steertrack.online.steering.pool import WEAKEST_LINK
 from steertrack.online.trajectories.flow import track_points
 
 T = TypeVar("T")
@@ -141,7 +141,7 @@ def compare_cuts(problems: list[Problem]) -> tuple[Timing, Timing]:
 
 
 def _components(graph: spectral.Graph, start: np.ndarray) -> Iterator[Problem]:
-    parts = spectral.components(graph, WEAKEST_LINK)
+    parts = spectral.components(graph, CutParams().weakest_link)
     for part, size in enumerate(np.bincount(parts)):
         if CUT_SIZES[0] <= size <= CUT_SIZES[1]:
             nodes = np.flatnonzero(parts == part)

@@ -17,6 +17,7 @@ from rich.console import Console
 from rich.progress import track
 
 from steertrack.online import Detections, Extras, Frame, InputError, Result, Settings, Tracker
+from steertrack.online.probe import Probe
 from steertrack.sinks.rotation import Rotation
 from steertrack.sinks.text_files import SettledFile, mot_rows
 from steertrack.stream.decoder import Decoder
@@ -120,11 +121,12 @@ def replay(
     *,
     threads: int = 1,
     watch: Callable[[Result], None] | None = None,
+    probe: Probe | None = None,
     **plan: Any,
 ) -> Run:
     """`plan` holds the fields of a `Plan`, but for its workers. `watch` sees each result."""
     prepare()
-    tracker, extras = Tracker(settings or Settings()), extras or Extras()
+    tracker, extras = Tracker(settings, probe=probe), extras or Extras()
     run, immediate = Run(), io.BytesIO()
     seconds = dict.fromkeys(("decoding", "tracker", "detect", "pose"), 0.0)
     with tempfile.TemporaryDirectory() as folder, _TimedWorkers(threads) as workers:

@@ -11,12 +11,12 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from scipy.optimize import minimize
 
-from steertrack.online.identity.odds import WEIGHTS, probability
+from steertrack.online.identity.logistic import FITTED, probability
+from steertrack.online.params import Params
 from steertrack.stream.mot_files import read_rows
 
 from ..benchmarks.accuracy import Inputs, measure
@@ -29,7 +29,7 @@ RUNS = (
     (Inputs(pose=False), 5),
     (Inputs("det-nano.txt", pose=False), 2),
 )
-FIXED = {"link": {"agile": 6.0}, "report": {"agile": -1.5}}
+FIXED = {"link": {"manoeuvre": 6.0}, "report": {"manoeuvre": -1.5}}
 """Weights for people who run or fall, of whom clips of pedestrians have too few."""
 
 Run = dict[str, list[Examples]]
@@ -39,8 +39,7 @@ def record(clip: Clip) -> list[Run]:
     runs = []
     for inputs, rate in RUNS:
         recorder = Recorder(read_rows(clip.labels))
-        with recorder.listening():
-            measure(clip, inputs, rate)
+        measure(clip, inputs, rate, probe=recorder)
         runs.append(recorder.examples)
     return runs
 
@@ -91,15 +90,15 @@ def main(places: Sequence[Path]) -> None:
 
     def fitted(without: int | None) -> dict[str, dict[str, float]]:
         runs = [run for n, runs in enumerate(recorded) if n != without for run in runs]
-        return {model: fit(model, runs) for model in WEIGHTS}
+        return {model: fit(model, runs) for model in FITTED}
 
     everything = fitted(None)
     print(json.dumps(everything, indent=2), flush=True)
     for n, clip in enumerate(clips if len(clips) > 1 else []):
         figures = []
         for weights in (everything, fitted(n)):
-            with patch.dict(WEIGHTS, weights):
-                figures.append(measure(clip, Inputs(pose=False), 1)["HOTA"])
+            params = Params(weights=weights)
+            figures.append(measure(clip, Inputs(pose=False), 1, params=params)["HOTA"])
         print(f"{clip.name}: {figures[0]:.1f}, held out {figures[1]:.1f}", file=sys.stderr)
 
 

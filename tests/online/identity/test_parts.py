@@ -4,11 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online import geometry
+from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.identity import appearance
-from steertrack.online.identity.boxes import BoxFilter
 from steertrack.online.identity.calibration import Calibration
-from steertrack.online.identity.depth import unhidden_shares
-from steertrack.online.steering.carry import SHIFT_X, WEIGHT
+from steertrack.online.identity.depth_order import visible_fractions
+from steertrack.online.identity.kalman import BoxKalmanFilter
+from steertrack.online.params import Params
+from steertrack.online.steering.cluster_motion import SHIFT_X, WEIGHT
 from steertrack.online.steering.detectlets import CAPACITY
 from steertrack.online.steering.shapes import PERSON
 
@@ -34,10 +36,10 @@ def test_overlap_is_a_count_of_pixels(shapes):
 
 @given(st.integers(0, 999))
 def test_a_correction_is_the_kalman_update(seed):
-    rng, state = np.random.default_rng(seed), BoxFilter()
-    state.start(ROW, BOX, rng.uniform(1, 30, (1, 4)))
+    rng, state = np.random.default_rng(seed), BoxKalmanFilter(Params().kalman)
+    state.start(ROW, state.first_state(BOX, rng.uniform(1, 30, (1, 4)), np.zeros((1, 2))))
     for _ in range(3):
-        state.carry(ROW, rng.random((CAPACITY, 4)) * (1, 1, 0.01, 2), np.eye(2, 3), 0.1)
+        state.predict(ROW, rng.random((CAPACITY, 4)) * (1, 1, 0.01, 2), np.eye(2, 3), 0.1)
     before = np.column_stack([*state.boxes[0].reshape(2, 2), state.velocities[0]])
     covariances, seen = state.covariances[0].copy(), np.eye(2, 3)
     errors, noise = rng.normal(0, 4, (1, 4)), rng.uniform(1, 30, (1, 4))
@@ -51,29 +53,34 @@ def test_a_correction_is_the_kalman_update(seed):
 
 
 def test_a_box_follows_its_cluster_and_then_keeps_its_velocity():
-    state, motion = BoxFilter(), np.zeros((CAPACITY, 4))
-    state.start(ROW, BOX, np.ones((1, 4)))
+    state, motion = BoxKalmanFilter(Params().kalman), np.zeros((CAPACITY, 4))
+    state.start(ROW, state.first_state(BOX, np.ones((1, 4)), np.zeros((1, 2))))
     motion[0, [SHIFT_X, WEIGHT]] = 5, 30
     for _ in range(10):
-        state.carry(ROW, motion, np.eye(2, 3), 0.1)
+        state.predict(ROW, motion, np.eye(2, 3), 0.1)
     carried = state.uncertainty(ROW)
     for _ in range(10):
-        state.carry(ROW, motion * 0, np.eye(2, 3), 0.1)
+        state.predict(ROW, motion * 0, np.eye(2, 3), 0.1)
     assert state.boxes[0] == pytest.approx([200, 50, 240, 150], abs=8)
     assert state.uncertainty(ROW) > 2 * carried
+
+
+def describe(planes, *figures):
+    picture = ImagePyramid(planes[0].repeat(2, 0).repeat(2, 1), planes[1:])
+    return appearance.describe(picture, *figures, Params().appearance)
 
 
 def test_colours_are_counted_from_a_persons_own_visible_pixels():
     planes = [np.full((100, 100), value, np.uint8) for value in (60, 100, 170)]
     boxes, shapes = np.vstack([BOX, BOX + np.array([20, 0, 20, 0])]), np.stack([PERSON, PERSON])
-    alone = appearance.describe(planes, boxes[:1], shapes, np.zeros((1, 1), bool))
+    alone = describe(planes, boxes[:1], shapes, np.zeros((1, 1), bool))
     assert alone.sum(2) == pytest.approx(np.ones((1, 4)), abs=1e-4)
     light = alone[0, 1].reshape(8, 25).sum(1) @ np.arange(8)
     assert light == pytest.approx(7 * np.sqrt(60 / 256), abs=1e-3)
 
     planes[0][:, 63:], planes[1][:, 63:] = 220, 160
-    hidden = appearance.describe(planes, boxes, shapes, np.array([[0, 1], [0, 0]], bool))
-    unaware = appearance.describe(planes, boxes, shapes, np.zeros((2, 2), bool))
+    hidden = describe(planes, boxes, shapes, np.array([[0, 1], [0, 0]], bool))
+    unaware = describe(planes, boxes, shapes, np.zeros((2, 2), bool))
     assert hidden[0, 1].sum() < 0.8
     apart = appearance.distances(np.stack([hidden[0], unaware[0], hidden[1]]), alone)[0][:, 0]
     assert apart[0] < 0.6 * apart[1] < 0.6 * apart[2]
@@ -82,7 +89,7 @@ def test_colours_are_counted_from_a_persons_own_visible_pixels():
 def test_visibility_falls_behind_a_nearer_figure_and_outside_the_frame():
     boxes = BOX + np.array([[0], [0], [100], [180]]) * [1, 0, 1, 0]
     shapes, solid = np.tile(PERSON, (4, 1, 1)), np.ones(4, bool)
-    front, behind, free, edge = unhidden_shares(np.arange(4), boxes, shapes, solid, 300, 200)
+    front, behind, free, edge = visible_fractions(np.arange(4), boxes, shapes, solid, 300, 200, 1.3)
     assert (front, free) == pytest.approx((1, 1))
     assert behind < 0.25
     assert edge == pytest.approx(0.5, abs=0.1)
@@ -92,13 +99,13 @@ def test_visibility_falls_behind_a_nearer_figure_and_outside_the_frame():
     ("plain", "weak"), [([0.999, 0.998, 0.995, 0.99], 0.6), ([0.88, 0.85, 0.8, 0.75], 0.25)]
 )
 def test_each_detectors_plain_scores_are_likely_and_its_weak_ones_are_not(plain, weak):
-    odds = Calibration().odds(np.array([*plain, weak]), None)
+    odds = Calibration(Params().calibration).logits(np.array([*plain, weak]), None)
     assert (odds[:-1] > 0).all()
     assert odds[-1] < -1
 
 
 def test_an_empty_scenes_false_scores_do_not_become_the_standard():
-    calibration = Calibration()
+    calibration = Calibration(Params().calibration)
     for _ in range(100):
-        odds = calibration.odds(np.array([0.55, 0.3]), 0.99)
+        odds = calibration.logits(np.array([0.55, 0.3]), 0.99)
     assert odds.max() < 0

@@ -75,7 +75,8 @@ def scenes(images, figures):
     for index, (image, present) in enumerate(zip(images, figures, strict=True), 1):
         frame = frame_from_image(image, index, index / 25)
         picture = ImagePyramid(frame.luma, frame.chroma)
-        store.extend(previous, picture, index, frame.time)
+        store.history.advance(index, frame.time, picture)
+        store.extend(previous, picture)
         yield Scene(frame, picture, previous, store, Affinities(store, 1), present)
         previous = picture
 

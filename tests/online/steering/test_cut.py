@@ -4,11 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online import Detections, Tracker
+from steertrack.online.frames.history import FrameHistory
+from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.identity.matching import double_threshold
+from steertrack.online.params import Params
 from steertrack.online.steering import shapes
-from steertrack.online.steering.anchoring import anchor, double_threshold
-from steertrack.online.steering.associations import Associations
-from steertrack.online.steering.carry import GROWTH, SHIFT_X, SHIFT_Y, cluster_motion
-from steertrack.online.steering.cut import EXCLUSIVE
+from steertrack.online.steering.anchoring import anchor
+from steertrack.online.steering.claims import Claims
+from steertrack.online.steering.cluster_motion import GROWTH, SHIFT_X, SHIFT_Y, cluster_motion
 from steertrack.online.steering.detectlets import CAPACITY, Detectlets
 from steertrack.online.steering.pool import BACKGROUND, favourites_of, partitions, select
 from steertrack.online.steering.repulsion import steer
@@ -17,13 +20,16 @@ from steertrack.tools import synthetic
 from tests.online.numerics.test_spectral import groups, planted, sparse
 from tests.online.playing import play
 
+CUT = Params().cut
+BLANK = ImagePyramid(np.zeros((200, 300), np.uint8))
+
 
 def test_people_in_step_are_one_cluster_without_steering_and_two_with_it():
     scene, tracker = synthetic.side_by_side(2.0, gap=0.38), Tracker()
     for frame in scene:
         due = frame.index % 25 == 1
         tracker.update(frame, synthetic.noisy_detections(scene, frame.index) if due else None)
-    store, associations = tracker.scene.trajectories, tracker._clusters.associations
+    store, associations = tracker.scene.trajectories, tracker._points.claims
     slots = store.living()
     x, y = store.positions()[slots].round().astype(int).T
     people = scene.truth(len(scene)).labels[y, x]
@@ -31,13 +37,15 @@ def test_people_in_step_are_one_cluster_without_steering_and_two_with_it():
     slots, people = slots[claimed], people[claimed]
 
     def clusters(graph):
-        labels = partitions(graph, np.ones(len(slots)), np.full(len(slots), -1), 1, True)[0]
+        labels = partitions(graph, np.ones(len(slots)), np.full(len(slots), -1), 1, True, CUT)[0]
         large = [label for label in set(labels) if (labels == label).sum() > len(slots) / 5]
         return sorted(np.mean(people[labels == label] == 1) for label in large)
 
     motion = tracker.scene.affinities.graph(slots)
-    _, claims = favourites_of(associations.claims[slots], associations.strengths[slots], EXCLUSIVE)
-    claims = np.where(tracker._identities.detectlets().selected[claims], claims, -1)
+    _, claims = favourites_of(
+        associations.rows[slots], associations.strengths[slots], CUT.exclusive
+    )
+    claims = np.where(tracker._tracks.table.detectlets().selected[claims], claims, -1)
     assert clusters(motion) == pytest.approx([0.5], abs=0.2)
     assert clusters(steer(motion, claims, associations.sides[slots], 0.0)) == pytest.approx(
         [0, 1], abs=0.2
@@ -65,7 +73,7 @@ def test_a_detection_across_two_clusters_is_rejected():
 
 def test_a_large_component_is_split_along_its_weak_links():
     matrix = planted(0, 400, 4, 0.06)
-    labels = partitions(sparse(matrix), np.ones(400), np.full(400, -1), 1, False)[0]
+    labels = partitions(sparse(matrix), np.ones(400), np.full(400, -1), 1, False, CUT)[0]
     people = np.random.default_rng(0).permutation(400) % 4
     assert all(len(set(people[list(group)])) == 1 for group in groups(labels))
 
@@ -74,7 +82,7 @@ def test_only_components_that_changed_are_cut():
     matrix = planted(0, 40, 2, 0)
     first = matrix[0] > 0
     first[0] = True
-    labels = partitions(sparse(matrix), first * 1.0, np.full(40, -1), 1, False)[0]
+    labels = partitions(sparse(matrix), first * 1.0, np.full(40, -1), 1, False, CUT)[0]
     assert np.array_equal(labels >= 0, first)
 
 
@@ -85,7 +93,9 @@ def test_selection_prefers_coherent_aligned_clusters_and_never_overlaps():
     claims = np.array([4, 7, 4])[truth, None]
     strengths = np.array([0.9, 0.9, 0.2], np.float32)[truth, None]
     strengths[0] = 0.1  # outvoted by its cluster
-    owners = select(graph, pool, claims, strengths, np.ones(CAPACITY), 0.5, 0.2)
+    owners = select(
+        graph, pool, claims, strengths, np.ones(CAPACITY), CUT._replace(coverage_power=0.2)
+    )
     assert np.array_equal(owners, np.array([4, 7, BACKGROUND])[truth])
 
 
@@ -106,10 +116,11 @@ def test_the_double_threshold_against_its_definition(seed, rows, columns):
 
 def stepped(before, after):
     """A store whose trajectories took one step of 0.1 s, and a detectlet in row 0."""
-    store = Trajectories()
-    store.tick = 0
+    store = Trajectories(FrameHistory())
+    store.history.advance(1, 0, BLANK)
     slots = store.seed(before, before * 0, np.full(len(before), 100))
-    store.tick, store.times[1], store.age[slots] = 1, 0.1, 1
+    store.history.advance(2, 0.1, BLANK)
+    store.age[slots] = 1
     scatter(store.positions(), slots, after)
     detectlets = Detectlets(
         np.array([0]), np.ones(CAPACITY, np.int64), np.tile([100.0, 50, 140, 150], (CAPACITY, 1)),
@@ -124,11 +135,11 @@ def test_claims_follow_place_and_motion():
     before = np.array([[120, 80], [120, 80], [101, 55], [200, 80], [120, 80]], float)
     store, detectlets = stepped(before, before + np.array([[4, 0], [0, 0], [0, 0], [4, 0], [4, 0]]))
     store.age[4] = 20  # it was there before the box came
-    associations = Associations()
+    associations = Claims(Params().claims)
     assert associations.update(store, detectlets).tolist() == [0, 1, 2, 4]
     along, still, corner, _, swept = associations.strengths[:5, 0]
     assert along > 0.95 > swept and along > still > 0.1 > corner
-    assert associations.claims[:5, 0].tolist() == [0, 0, 0, -1, 0]
+    assert associations.rows[:5, 0].tolist() == [0, 0, 0, -1, 0]
 
 
 def test_a_cluster_gives_its_shift_and_growth_despite_outliers():
@@ -136,9 +147,11 @@ def test_a_cluster_gives_its_shift_and_growth_despite_outliers():
     after = before + np.array([4, -1]) + 0.01 * (before - (120, 100))
     after[::4] = before[::4]
     store, detectlets = stepped(before, after)
-    associations = Associations()
+    associations = Claims(Params().claims)
     associations.update(store, detectlets)
-    motion = cluster_motion(store, np.where(store.serial > 0, 0, -1), associations, detectlets)[0]
+    motion = cluster_motion(
+        store, np.where(store.serial > 0, 0, -1), associations, detectlets, Params().cluster_motion
+    )[0]
     assert motion[[SHIFT_X, SHIFT_Y]] == pytest.approx([4, -1], abs=0.1)
     assert motion[GROWTH] == pytest.approx(0.01, abs=0.003)
 

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from steertrack.online.frames.history import FrameHistory
 from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.params import Params
 from steertrack.online.trajectories import affinity
 from steertrack.online.trajectories.affinity import Affinities
 from steertrack.online.trajectories.camera import CameraMotion
@@ -9,45 +11,49 @@ from steertrack.online.trajectories.seeding import changed_tiles, reseed
 from steertrack.online.trajectories.store import CAPACITY, DEPTH, Trajectories, scatter
 from tests.online.playing import moved, texture
 
+SEEDING = Params().seeding
 NOBODY = np.empty((0, 4)), np.empty((0, 2)), np.zeros((1, 1), bool)
 
 
 def test_the_ring_wraps_and_keeps_each_trajectory_in_order():
-    ground, store, previous = texture(1), Trajectories(), None
+    ground, store, previous = texture(1), Trajectories(FrameHistory()), None
     for n in range(DEPTH + 20):
         picture = ImagePyramid(moved(ground, 0.25 * n, 0))
-        store.extend(previous, picture, n + 1, n / 25)
-        reseed(store, picture, *NOBODY, 1.0)
+        store.history.advance(n + 1, n / 25, picture)
+        store.extend(previous, picture)
+        reseed(store, picture, *NOBODY, 1.0, SEEDING)
         previous = picture
     old = store.living()[store.age[store.living()] >= 100]
     travel = store.positions()[old] - store.positions(100)[old]
     assert len(old) > 50
     assert np.abs(np.median(travel, 0) - (25, 0)).max() < 1.5
-    assert store.frames_since(DEPTH + 10) == 10
-    assert store.frames_since(3) is None
     assert len(set(store.serial[store.living()])) == len(store.living())
 
 
 def test_seeding_stops_at_the_capacity():
-    store, count = Trajectories(), CAPACITY + 10
-    store.extend(None, ImagePyramid(texture(1)), 1, 0)
+    store, count = Trajectories(FrameHistory()), CAPACITY + 10
+    store.history.advance(1, 0, ImagePyramid(texture(1)))
     assert len(store.seed(np.ones((count, 2)), np.ones((count, 2)), np.ones(count))) == CAPACITY
 
 
 def test_points_are_dense_on_people_absent_on_blank_walls_and_thinned_afterwards():
     image = texture(2, 360, 640)
     image[:, 500:] = 90
-    store, picture, box = Trajectories(), ImagePyramid(image), np.array([[100.0, 100, 150, 230]])
+    store, picture, box = (
+        Trajectories(FrameHistory()),
+        ImagePyramid(image),
+        np.array([[100.0, 100, 150, 230]]),
+    )
 
     def count(x1, y1, x2, y2):
         points = store.positions()[store.living()]
         return ((points >= (x1, y1)) & (points < (x2, y2))).all(1).sum()
 
-    store.extend(None, picture, 1, 0)
-    reseed(store, picture, box, np.zeros((1, 2)), NOBODY[2], 1.0)
+    store.history.advance(1, 0, picture)
+    reseed(store, picture, box, np.zeros((1, 2)), NOBODY[2], 1.0, SEEDING)
     assert count(*box[0]) > 4 * count(300, 100, 350, 230) > 0
     assert count(510, 0, 640, 360) == 0
-    reseed(store, picture, *NOBODY, 1.0)
+    reseed(store, picture, *NOBODY, 1.0, SEEDING)
     assert count(*box[0]) < 20
 
 
@@ -68,9 +74,12 @@ def test_change_is_what_the_camera_does_not_explain():
     after = moved(before, 4, 0)
     after[64:96, 96:128] = 255
     tiles = changed_tiles(
-        ImagePyramid(before), ImagePyramid(after), np.array([[1.0, 0, 4], [0, 1, 0]])
+        ImagePyramid(before),
+        ImagePyramid(after),
+        np.array([[1.0, 0, 4], [0, 1, 0]]),
+        SEEDING._replace(changed_share=0.4),
     )
-    assert np.argwhere(tiles > 0.4).tolist() == [[2, 3]]
+    assert np.argwhere(tiles).tolist() == [[2, 3]]
 
 
 def test_incremental_affinities_equal_those_from_the_whole_history():
@@ -79,12 +88,12 @@ def test_incremental_affinities_equal_those_from_the_whole_history():
     steps[5, 0] += 9  # a jerk that must be forgotten
     steps[6, 0] -= 9
     paths = (60 + 3 * np.arange(count)[:, None] + steps.cumsum(0)).astype(np.float32)
-    store = Trajectories()
+    store = Trajectories(FrameHistory())
     affinities = Affinities(store, window)
-    store.extend(None, ImagePyramid(texture(0)), 1, 0)
+    store.history.advance(1, 0, picture := ImagePyramid(texture(0)))
     slots = store.seed(paths[0], np.zeros((count, 2)), np.full(count, unit))
     for tick in range(1, len(paths)):
-        store.tick, store.times[tick] = tick, tick / fps
+        store.history.advance(tick + 1, tick / fps, picture)
         store.age[slots] += 1
         scatter(store.positions(), slots, paths[tick])
         affinities.update(slots)
@@ -98,7 +107,7 @@ def test_incremental_affinities_equal_those_from_the_whole_history():
             / (unit * min(t, 2) / fps) ** 2
             for t in kept
         ]
-        exact = np.exp(-np.maximum(distance, 0.05) * np.max(speeds, 0) / affinity.SIGMA)
+        exact = np.exp(-np.maximum(distance, 0.05) * np.max(speeds, 0) / affinities.params.sigma)
         np.fill_diagonal(exact, 0)
         graph, found = affinities.graph(slots), np.zeros((count, count))
         rows = np.repeat(np.arange(count), np.diff(graph.starts))

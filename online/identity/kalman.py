@@ -4,53 +4,63 @@ Each axis has the state (low edge, high edge, velocity against the background). 
 a detection that is cut off by an occluder or the frame correct only the edges that it saw.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..geometry import sizes
 from ..numerics.jit import kernel
-from ..steering.carry import GROWTH, SHIFT_X, SHIFT_Y, WEIGHT
+from ..params.identity import KalmanParams
+from ..steering.cluster_motion import GROWTH, SHIFT_X, SHIFT_Y, WEIGHT
 from ..steering.detectlets import CAPACITY
 
-HALF_SUPPORT = 0.9
-"""The weight of trajectories at which a box follows them by half, and its velocity by half."""
-DRIFT = (0.075, 0.035)
-"""Heights by which a carried box strays in a second, across and down."""
-RESIZE = (0.024, 0.032)
-ACCELERATION = (0.24, 0.055)
-"""Heights per second by which a hidden person's velocity changes in a second."""
-FIRST_SPEED = (0.5, 0.2)
-VELOCITY_TIME = (0.4, 0.8)
-"""Seconds over which a cluster's steps are averaged into the velocity."""
-COAST_TIME = 8.0
-"""Seconds over which a hidden person is taken to slow down."""
-AGILE_WANDER = 0.6
-"""Heights by which each edge strays in a second when someone runs, bends or falls."""
-AGILE_TIME = 1.5
+
+class BoxState(NamedTuple):
+    boxes: np.ndarray
+    velocities: np.ndarray
+    covariances: np.ndarray
+    support: np.ndarray
+
+    def take(self, which: np.ndarray | slice) -> "BoxState":
+        return BoxState(*(column[which] for column in self))
 
 
-class BoxFilter:
-    def __init__(self) -> None:
+class BoxKalmanFilter:
+    def __init__(self, params: KalmanParams) -> None:
+        self._params = params
         self.boxes = np.tile([0.0, 0.0, 1.0, 1.0], (CAPACITY, 1))
         self.velocities = np.zeros((CAPACITY, 2))
         self.covariances = np.zeros((CAPACITY, 2, 3, 3))
         self.support = np.zeros(CAPACITY)
         """From 0 to 1: how far the last step came from the cluster, not from the velocity."""
-        self.agility = np.zeros(CAPACITY)
-        """From 0 to 1: how unlike a walker's the box has lately been."""
+        self.manoeuvre = np.zeros(CAPACITY)
+        """From 0 to 1: how unlike a walker's the box has lately been. It adds process noise."""
+        self.corrected = np.zeros(CAPACITY, bool)
+        """Whether a network has moved the box since the last prediction."""
+        self._state = BoxState(self.boxes, self.velocities, self.covariances, self.support)
 
-    def start(self, rows: np.ndarray, boxes: np.ndarray, noise: np.ndarray) -> None:
+    def first_state(self, boxes: np.ndarray, noise: np.ndarray, velocities: np.ndarray) -> BoxState:
         """`noise` (n, 4) is the variance of each edge."""
-        self.boxes[rows], self.velocities[rows], self.covariances[rows] = boxes, 0, 0
-        self.covariances[rows, :, 0, 0] = noise[:, :2]
-        self.covariances[rows, :, 1, 1] = noise[:, 2:]
-        self.covariances[rows, :, 2, 2] = (sizes(boxes)[:, 1:] * FIRST_SPEED) ** 2
-        self.support[rows], self.agility[rows] = 1, 0
+        covariances = np.zeros((len(boxes), 2, 3, 3))
+        covariances[:, :, 0, 0], covariances[:, :, 1, 1] = noise[:, :2], noise[:, 2:]
+        covariances[:, :, 2, 2] = (sizes(boxes)[:, 1:] * self._params.first_speed) ** 2
+        return BoxState(boxes, velocities, covariances, np.zeros(len(boxes)))
 
-    def carry(self, rows: np.ndarray, motion: np.ndarray, camera: np.ndarray, step: float) -> None:
+    def state(self, rows: np.ndarray) -> BoxState:
+        return self._state.take(rows)
+
+    def start(self, rows: np.ndarray, state: BoxState) -> None:
+        for column, values in zip(self._state, state, strict=True):
+            column[rows] = values
+        self.manoeuvre[rows], self.corrected[rows] = 0, True
+
+    def predict(
+        self, rows: np.ndarray, motion: np.ndarray, camera: np.ndarray, step: float
+    ) -> None:
         """Move the boxes by their clusters' `motion` as far as it has weight, else by velocity."""
-        self.agility[rows] *= np.exp(-step / AGILE_TIME)
-        state = self.boxes, self.velocities, self.covariances, self.support
-        _carry(rows, motion, camera, step, self.agility, *state)
+        self.manoeuvre[rows] *= np.exp(-step / self._params.manoeuvre_time)
+        self.corrected[:] = False
+        _predict(rows, motion, camera, step, self.manoeuvre, self._state, self._params)
 
     def correct(self, rows: np.ndarray, errors: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Take in (n, 4) measured errors of the edges, with their variances. Returns the change."""
@@ -58,9 +68,19 @@ class BoxFilter:
         _correct(rows, errors, noise, self.boxes, self.velocities, self.covariances)
         return self.boxes[rows] - before
 
-    def loosen(self, rows: np.ndarray, agility: np.ndarray | float = 0.5) -> None:
-        """These boxes have just moved as no walker's does."""
-        self.agility[rows] = np.maximum(self.agility[rows], agility)
+    def mark_corrected(self, rows: np.ndarray) -> None:
+        self.corrected[rows] = True
+
+    def blend_velocities(self, rows: np.ndarray, velocities: np.ndarray, gain: np.ndarray) -> None:
+        self.velocities[rows] += gain * (velocities - self.velocities[rows])
+
+    def inflate(
+        self, rows: np.ndarray, level: np.ndarray | float, gain: np.ndarray | float = 1.0
+    ) -> None:
+        """Raise the process noise towards that of a manoeuvre of this level."""
+        now = self.manoeuvre[rows]
+        raised = now + gain * np.maximum(level - now, 0)
+        self.manoeuvre[rows] = np.where(gain == 1, np.maximum(now, level), raised)
 
     def edge_variances(self, rows: np.ndarray) -> np.ndarray:
         covariances = self.covariances[rows]
@@ -69,17 +89,10 @@ class BoxFilter:
     def velocity_variances(self) -> np.ndarray:
         return self.covariances[:, 0, 2, 2] + self.covariances[:, 1, 2, 2]
 
-    def adopt(self, rows: np.ndarray, other: "BoxFilter", others: np.ndarray) -> None:
-        """Replace these rows by those of another filter."""
-        for name, column in vars(self).items():
-            column[rows] = getattr(other, name)[others]
-
-    def centre_variances(self, rows: np.ndarray) -> np.ndarray:
-        return self.covariances[rows, :, :2, :2].sum((2, 3)) / 4
-
     def uncertainty(self, rows: np.ndarray) -> np.ndarray:
         """The expected error of each box's position, in its own sizes."""
-        return np.sqrt((self.centre_variances(rows) / sizes(self.boxes[rows]) ** 2).sum(1))
+        variances = self.covariances[rows, :, :2, :2].sum((2, 3)) / 4
+        return np.sqrt((variances / sizes(self.boxes[rows]) ** 2).sum(1))
 
     def rescale(self, factors: np.ndarray) -> None:
         """Follow a change of the picture's size by these factors, across and down."""
@@ -89,25 +102,24 @@ class BoxFilter:
 
 
 @kernel
-def _carry(
+def _predict(
     rows: np.ndarray,
     motion: np.ndarray,
     camera: np.ndarray,
     step: float,
-    agility: np.ndarray,
-    boxes: np.ndarray,
-    velocities: np.ndarray,
-    covariances: np.ndarray,
-    support: np.ndarray,
+    manoeuvre: np.ndarray,
+    state: BoxState,
+    params: KalmanParams,
 ) -> None:
+    boxes, velocities, covariances, support = state
     for row in rows:
-        held = motion[row, WEIGHT] ** 2 / (motion[row, WEIGHT] ** 2 + HALF_SUPPORT**2)
+        held = motion[row, WEIGHT] ** 2 / (motion[row, WEIGHT] ** 2 + params.half_support**2)
         support[row] = held
         height = boxes[row, 3] - boxes[row, 1]
         x, y = (boxes[row, 0] + boxes[row, 2]) / 2, (boxes[row, 1] + boxes[row, 3]) / 2
         growth = held * motion[row, GROWTH] + (1 - held) * (camera[0, 0] - 1)
         extent = max(height, boxes[row, 2] - boxes[row, 0])
-        loose = (AGILE_WANDER * agility[row] * extent) ** 2 * step
+        loose = (params.manoeuvre_drift * manoeuvre[row] * extent) ** 2 * step
         for axis, centre in enumerate((x, y)):
             background = camera[axis, 0] * x + camera[axis, 1] * y + camera[axis, 2] - centre
             own = motion[row, (SHIFT_X, SHIFT_Y)[axis]] - background
@@ -117,13 +129,13 @@ def _carry(
             boxes[row, axis], boxes[row, axis + 2] = centre - half, centre + half
 
             p = covariances[row, axis]
-            wander = (ACCELERATION[axis] * height) ** 2 * step
-            doubt = (ACCELERATION[axis] * height * VELOCITY_TIME[axis]) ** 2 / step
+            wander = (params.acceleration[axis] * height) ** 2 * step
+            doubt = (params.acceleration[axis] * height * params.velocity_time[axis]) ** 2 / step
             gain = held * p[2, 2] / (p[2, 2] + doubt)
             velocities[row, axis] += gain * (own / step - velocities[row, axis])
-            velocities[row, axis] *= np.exp(-coast / COAST_TIME)
-            drift = (DRIFT[axis] * height) ** 2 * step
-            resize = (RESIZE[axis] * height) ** 2 * step
+            velocities[row, axis] *= np.exp(-coast / params.coast_time)
+            drift = (params.drift[axis] * height) ** 2 * step
+            resize = (params.resize[axis] * height) ** 2 * step
             for a in range(2):
                 for b in range(2):
                     p[a, b] += coast * (p[a, 2] + p[2, b] + coast * p[2, 2])

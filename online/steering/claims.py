@@ -8,33 +8,19 @@ the background, and by where on the figure they lie.
 import numpy as np
 
 from ..numerics.jit import kernel
-from ..trajectories.store import CAPACITY, Trajectories
-from .detectlets import Detectlets
+from ..params.points import ClaimParams
+from ..trajectories.store import CAPACITY, DEPTH, Trajectories
+from .detectlets import Detectlets, FigureLabel
 from .shapes import likelihood
 
 PLACES = 3
 """Claims per trajectory."""
-MARGIN = 0.1
-"""Of a box's width: how far outside it a trajectory may stray."""
-CROSSED_IN = -3.8
-"""The log-odds at which a trajectory that is older than its time in the box starts."""
-SPEED_NOISE = 0.125
-"""Heights per second by which points of one torso differ."""
-FLOW_NOISE = 0.2
-"""Pixels."""
-MEMORY = 0.6
-"""Seconds over which the evidence of motion fades."""
-EVIDENCE_TIME = 0.11
-"""Seconds of motion that count as one independent observation."""
-SIDE_EVIDENCE = 1.5
-"""The log-odds that lying on, or off, the silhouette is worth."""
-PERSON_TAIL = 1.5
-_MOST_EVIDENCE = 4.0
 
 
-class Associations:
-    def __init__(self) -> None:
-        self.claims = np.full((CAPACITY, PLACES), -1, np.intp)
+class Claims:
+    def __init__(self, params: ClaimParams) -> None:
+        self._params = params
+        self.rows = np.full((CAPACITY, PLACES), -1, np.intp)
         """Per slot: detectlet rows, nearest first, padded with -1."""
         self.strengths = np.zeros((CAPACITY, PLACES), np.float32)
         """The probability that the trajectory is on that detectlet's figure."""
@@ -43,27 +29,34 @@ class Associations:
         self._evidence = np.zeros((CAPACITY, PLACES), np.float32)
 
     def forget(self, slots: np.ndarray) -> None:
-        self.claims[slots], self.strengths[slots] = -1, 0
+        self.rows[slots], self.strengths[slots] = -1, 0
 
     def release(self, rows: np.ndarray) -> None:
-        self.claims[np.isin(self.claims, rows)] = -1
+        self.rows[np.isin(self.rows, rows)] = -1
 
-    def claimed_by(self, row: int, slots: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Those of `slots` that a detectlet claims, and the place of its claim in each."""
-        found, places = np.divmod(np.flatnonzero(self.claims.take(slots, 0) == row), PLACES)
-        return slots[found], places
+    def label_sides(self, store: Trajectories, figure: FigureLabel) -> None:
+        """Say which trajectories are figure and which are ground (figure-aware, equation 3)."""
+        slots, back = store.living(), min(store.history.tick - figure.tick, DEPTH - 1)
+        slots = slots[store.age[slots] >= back]
+        found, places = np.divmod(np.flatnonzero(self.rows.take(slots, 0) == figure.row), PLACES)
+        slots = slots[found]
+        at = store.positions(back)[slots] @ figure.to_sides[:, :2].T + figure.to_sides[:, 2]
+        x, y = np.clip(at, 0, len(figure.sides) - 1).astype(int).T
+        sides = figure.sides[y, x]
+        self.sides[slots[sides > 0]] = -1  # one person's figure is another's ground
+        self.sides[slots, places] = sides
 
     def update(self, store: Trajectories, detectlets: Detectlets) -> np.ndarray:
         """Weigh the last step of every trajectory. Returns the slots inside some box."""
-        return _associate(
+        return _update_claims(
             store.living(), store.positions(1), store.positions(), store.age, store.camera.matrix,
-            store.camera.noise, store.elapsed(), detectlets,
-            self.claims, self.strengths, self.sides, self._evidence,
+            store.camera.noise, store.history.elapsed(), detectlets, self._params,
+            self.rows, self.strengths, self.sides, self._evidence,
         )  # fmt: skip
 
 
 @kernel
-def _associate(
+def _update_claims(
     living: np.ndarray,
     before: np.ndarray,
     now: np.ndarray,
@@ -72,16 +65,17 @@ def _associate(
     camera_noise: float,
     step: float,
     detectlets: Detectlets,
+    params: ClaimParams,
     claims: np.ndarray,
     strengths: np.ndarray,
     sides: np.ndarray,
     evidence: np.ndarray,
 ) -> np.ndarray:
-    fading, pace = np.exp(-step / MEMORY), min(1.0, step / EVIDENCE_TIME)
+    fading, pace = np.exp(-step / params.memory), min(1.0, step / params.evidence_time)
     rows, _, boxes, velocities, variances, shapes, confidences, corrected, _ = detectlets
     bounds = np.empty((4, len(rows)), np.float32)
     for n, row in enumerate(rows):
-        margin = MARGIN * (boxes[row, 2] - boxes[row, 0])
+        margin = params.margin * (boxes[row, 2] - boxes[row, 0])
         for edge in range(4):
             bounds[edge, n] = boxes[row, edge] + (margin if edge > 1 else -margin)
     inside, count = np.empty(len(living), np.intp), 0
@@ -96,8 +90,8 @@ def _associate(
             if not ((bounds[1, n] <= y) & (y <= bounds[3, n])):
                 continue
             row = rows[n]
-            prior = max(likelihood(shapes, boxes, row, x, y), 0.03) * confidences[row]
-            held, side = (0.0 if age[i] <= 1 or corrected[row] else CROSSED_IN), 0
+            prior = max(likelihood(shapes, boxes, row, x, y), params.min_prior) * confidences[row]
+            held, side = (0.0 if age[i] <= 1 or corrected[row] else params.crossed_in), 0
             for a in range(PLACES):
                 if claims[i, a] == row:
                     held, side = evidence[i, a], sides[i, a]
@@ -123,22 +117,23 @@ def _associate(
         finest, best = np.inf, -np.inf
         for a in range(places):
             row = found[a]
-            noise = (SPEED_NOISE * (boxes[row, 3] - boxes[row, 1]) * step) ** 2 + FLOW_NOISE**2
+            noise = (params.speed_noise * (boxes[row, 3] - boxes[row, 1]) * step) ** 2
+            noise += params.flow_noise**2
             off = (u - velocities[row, 0] * step) ** 2 + (v - velocities[row, 1] * step) ** 2
-            fits[a] = -PERSON_TAIL * np.log1p(off / (noise + variances[row] * step**2))
+            fits[a] = -params.tails[0] * np.log1p(off / (noise + variances[row] * step**2))
             finest, best = min(finest, noise), max(best, fits[a])
         # Limbs stray from a torso's motion, so a figure's tail is heavier than the background's.
-        ground = max(
-            -2 * np.log1p((u * u + v * v) / (finest + camera_noise**2)), best - _MOST_EVIDENCE
-        )
-        unhidden, whole = 1.0, 0.0
+        ground = -params.tails[1] * np.log1p((u * u + v * v) / (finest + camera_noise**2))
+        ground = max(ground, best - params.max_evidence)
+        visible, whole = 1.0, 0.0
         for a in range(places):
             row = found[a]
-            held = found_evidence[a] * fading + max(fits[a] - ground, -_MOST_EVIDENCE) * pace
+            held = found_evidence[a] * fading + max(fits[a] - ground, -params.max_evidence) * pace
             claims[i, a], sides[i, a], evidence[i, a] = row, found_sides[a], held
-            strengths[i, a] = unhidden * priors[a] * np.exp(held + SIDE_EVIDENCE * found_sides[a])
+            logit = held + params.side_evidence * found_sides[a]
+            strengths[i, a] = visible * priors[a] * np.exp(logit)
             whole += strengths[i, a]
-            unhidden *= 1 - 0.9 * priors[a]
+            visible *= 1 - params.opacity * priors[a]
         for a in range(places):
-            strengths[i, a] /= whole + unhidden
+            strengths[i, a] /= whole + visible
     return inside[:count]

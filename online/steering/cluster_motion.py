@@ -3,31 +3,28 @@
 import numpy as np
 
 from ..numerics.jit import kernel
+from ..params.points import ClusterMotionParams
 from ..trajectories.store import Trajectories
-from .associations import Associations
+from .claims import Claims
 from .detectlets import CAPACITY, Detectlets
 from .pool import group
 
-SPREAD = 0.095
-"""Heights per second within which points count as moving together."""
-SURPRISE = 0.6
-"""Heights per second by which a figure's velocity may change at once."""
-MATURE = 0.3
-"""Seconds after which a trajectory has its full weight."""
-LEGS = 0.15
-"""The weight of a point at the feet."""
-FLOOR = 0.1
-"""The weight of a point that is in the cluster by its links alone."""
+_MODES = 24
+"""Points whose step is tried as the cluster's."""
 SHIFT_X, SHIFT_Y, GROWTH, WEIGHT = range(4)
 
 
 def cluster_motion(
-    store: Trajectories, owners: np.ndarray, associations: Associations, detectlets: Detectlets
+    store: Trajectories,
+    owners: np.ndarray,
+    claims: Claims,
+    detectlets: Detectlets,
+    params: ClusterMotionParams,
 ) -> np.ndarray:
     """(CAPACITY, 4): each cluster's shift, its relative growth, and the weight that agreed."""
     return _measure(
-        owners, associations.claims, associations.strengths, store.positions(1), store.positions(),
-        store.age, store.camera.matrix, store.elapsed(), detectlets,
+        owners, claims.rows, claims.strengths, store.positions(1), store.positions(),
+        store.age, store.camera.matrix, store.history.elapsed(), detectlets, params,
     )  # fmt: skip
 
 
@@ -42,6 +39,7 @@ def _measure(
     camera: np.ndarray,
     step: float,
     detectlets: Detectlets,
+    params: ClusterMotionParams,
 ) -> np.ndarray:
     boxes, velocities = detectlets.boxes, detectlets.velocities
     order, bounds = group(owners, CAPACITY)
@@ -54,30 +52,31 @@ def _measure(
             continue
         height = boxes[row, 3] - boxes[row, 1]
         x, y = (boxes[row, 0] + boxes[row, 2]) / 2, (boxes[row, 1] + boxes[row, 3]) / 2
-        expected_u = (
-            camera[0, 0] * x + camera[0, 1] * y + camera[0, 2] - x + velocities[row, 0] * step
-        )
-        expected_v = (
-            camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] - y + velocities[row, 1] * step
-        )
-        leeway = ((SURPRISE * height) ** 2 + detectlets.velocity_variances[row]) * step**2 + 0.25
+        expected_u = camera[0, 0] * x + camera[0, 1] * y + camera[0, 2] - x
+        expected_v = camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] - y
+        expected_u += velocities[row, 0] * step
+        expected_v += velocities[row, 1] * step
+        leeway = (params.surprise * height) ** 2 + detectlets.velocity_variances[row]
+        leeway = leeway * step**2 + params.noise[1]
         for n in range(count):
             i = order[bounds[row] + n]
             xs[n], ys[n] = before[i, 0] - x, before[i, 1] - y
             us[n], vs[n] = now[i, 0] - before[i, 0], now[i, 1] - before[i, 1]
-            weight = FLOOR
+            weight = params.floor
             for a in range(claims.shape[1]):
                 if claims[i, a] == row:
-                    weight += (1 - FLOOR) * strengths[i, a]
+                    weight += (1 - params.floor) * strengths[i, a]
             # Legs swing, and an old trajectory has proved that it holds on.
-            weight *= min(1.0, max(LEGS, 1.2 - 4 * ys[n] / height))
-            weight *= min(1.0, 0.4 + 0.6 * age[i] * step / MATURE)
+            weight *= min(
+                1.0, max(params.legs[0], params.legs[1] - params.legs[2] * ys[n] / height)
+            )
+            weight *= min(1.0, params.young + (1 - params.young) * age[i] * step / params.mature)
             weights[n] = weight / (
                 1 + ((us[n] - expected_u) ** 2 + (vs[n] - expected_v) ** 2) / leeway
             )
-        tolerance = np.float32((SPREAD * height * step) ** 2 + 0.04)
+        tolerance = np.float32((params.spread * height * step) ** 2 + params.noise[0])
         best, u, v = np.float32(0), 0.0, 0.0
-        for n in range(0, count, 1 + count // 24):
+        for n in range(0, count, 1 + count // _MODES):
             density = np.float32(0)
             for m in range(count):
                 density += weights[m] / (tolerance + (us[m] - us[n]) ** 2 + (vs[m] - vs[n]) ** 2)
@@ -95,7 +94,8 @@ def _measure(
                 # Turning changes a person's width, so only their height speaks of distance.
                 moment += weight * ys[m] ** 2
                 along += weight * ys[m] * vs[m]
-            growth = (along - sy * sv / mass) / (moment - sy * sy / mass + 0.03 * height**2)
+            moment += params.rigidity * height**2 - sy * sy / mass
+            growth = (along - sy * sv / mass) / moment
             u, v = (su - growth * sx) / mass, (sv - growth * sy) / mass
             motion[row, WEIGHT] = mass
         motion[row, SHIFT_X], motion[row, SHIFT_Y], motion[row, GROWTH] = u, v, growth
