@@ -22,6 +22,7 @@ from steertrack.sinks.zones import Line
 from steertrack.tools import synthetic
 from steertrack.tools.cli import app
 from steertrack.tools.config_file import load_config
+from steertrack.tools.research.command import app as research
 from tests.sinks.results import person, result, tracklet
 
 ROOT = Path(__file__).parents[1]
@@ -110,7 +111,7 @@ def test_json_parses(page):
     assert all(json.loads(text) for text in blocks(page, "json"))
 
 
-def parse(words):
+def parse(words, app=app):
     """Raises for a command or an option that does not exist. Runs nothing."""
     command, name, context = typer.main.get_command(app), "steertrack", None
     while True:
@@ -131,12 +132,14 @@ def test_command_lines_are_accepted(page):
     for line in re.findall(r"(?:^|/bin/|&& )steertrack (.*)", text, re.M):
         words = shlex.split(re.split(r" [|>&;]", line)[0], comments=True)
         assert parse(words), line
+    for line in re.findall(r"^python -m tools.research (.*)", text, re.M):
+        assert parse(shlex.split(line, comments=True), research), line
 
 
 def test_a_wrong_command_line_would_be_found():
     assert not parse(["walk"])
     with pytest.raises(Exception, match="No such option"):
-        parse(["bench", "proxy", "--fast"])
+        parse(["bench", "accuracy", "--fast"])
 
 
 @every_page

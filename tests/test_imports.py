@@ -1,6 +1,7 @@
 """The import rule: `online` stands alone, `stream` and `sinks` use only it, `tools` wires them."""
 
 import ast
+from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -33,15 +34,20 @@ def is_allowed(folder, name):
     return folder != "online" or first not in OUTSIDE_WORLD
 
 
+def imports_by_file(sources=None):
+    """`sources` maps a path to its text; by default they are the project's."""
+    paths = (path for folder in (*MAY_IMPORT, "tools") for path in (ROOT / folder).rglob("*.py"))
+    sources = sources or {path.relative_to(ROOT): path.read_bytes() for path in paths}
+    return {
+        path: list(imports(source, ".".join(("steertrack", *path.parent.parts))))
+        for path, source in sources.items()
+    }
+
+
 @pytest.mark.parametrize("folder", MAY_IMPORT)
 def test_each_folder_imports_only_what_it_may(folder):
-    found = [
-        (str(path.relative_to(ROOT)), name)
-        for path in (ROOT / folder).rglob("*.py")
-        for name in imports(
-            path.read_bytes(), ".".join(("steertrack", *path.relative_to(ROOT).parent.parts))
-        )
-    ]
+    files = imports_by_file().items()
+    found = [(path, name) for path, names in files if path.parts[0] == folder for name in names]
     assert found
     assert [(path, name) for path, name in found if not is_allowed(folder, name)] == []
 
@@ -58,3 +64,34 @@ def test_each_folder_imports_only_what_it_may(folder):
 def test_a_breach_would_be_found(breach):
     (name,) = imports(breach, "steertrack.online.pose")
     assert not is_allowed("online", name)
+
+
+def circle(sources=None):
+    """Modules that import each other in a ring, or None."""
+    wanted = {
+        ".".join(("steertrack", *path.with_suffix("").parts)).removesuffix(".__init__"): names
+        for path, names in imports_by_file(sources).items()
+    }
+    graph = {
+        module: {name if name in wanted else name.rpartition(".")[0] for name in names} - {module}
+        for module, names in wanted.items()
+    }
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
+def test_there_is_no_import_circle():
+    assert circle() is None
+
+
+def test_a_circle_would_be_found_even_through_a_package_or_a_function():
+    sources = {
+        Path("online/a.py"): "from .parts import name",
+        Path("online/parts/__init__.py"): "from . import b",
+        Path("online/parts/b.py"): "def f(): import steertrack.online.a",
+    }
+    assert len(set(circle(sources))) == 3
+    assert circle(sources | {Path("online/parts/b.py"): ""}) is None

@@ -199,13 +199,13 @@ app.command("eval")(evaluate)
 app.add_typer(bench, name="bench")
 
 
-def main() -> NoReturn:
+def main(command: typer.Typer = app, name: str = "steertrack") -> NoReturn:
     # The idle threads of these pools spin, and our matrices and pictures are small.
     for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(pool, "1")
     _hide_arguments()
     try:
-        status = app(prog_name="steertrack", standalone_mode=False) or 0
+        status = command(prog_name=name, standalone_mode=False) or 0
     except (typer.Abort, KeyboardInterrupt):
         status = 130
     except Exception as error:

@@ -18,7 +18,7 @@ from .detr_graph import BORDER, MEAN_BGR, DetrGraph, position_code
 from .runtime import ONE_THREAD, Hardware, Network, cached_compiler, ov
 
 RANGES = Path(__file__).with_name("detr_ranges.json")
-"""The top of each int8 activation, as `python -m steertrack.tools.calibrate` measures it."""
+"""The top of each int8 activation, as `python -m tools.research.calibrate` measures it."""
 CELLS = 300
 """The size of a whole frame's input, in cells of 32x32 pixels: 640x480 or 736x416."""
 

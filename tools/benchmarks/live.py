@@ -22,7 +22,9 @@ def live(
     ] = None,
     height: Annotated[int | None, typer.Option(min=16, help="Scale the clip to this.")] = None,
     every: Annotated[int, typer.Option(min=1, help="Keep every n-th frame.")] = 1,
-    detector: Annotated[str | None, typer.Option(metavar="MODEL", help="Default: DETR.")] = None,
+    detector: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="As for steertrack run.")
+    ] = None,
     pose: Annotated[bool, typer.Option(help="Run the pose network.")] = True,
     mot: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write each camera's boxes here.")
@@ -71,7 +73,7 @@ def live(
                 mot.mkdir(parents=True, exist_ok=True)
                 np.savetxt(mot / f"{name}-of-{count}.txt", rows, "%.7g", ",")
             table.append(row)
-    print(f"{processor()}; detector: {detector or 'DETR'}; rates are per camera")
+    print(f"{processor()}; detector: {detector or 'default'}; rates are per camera")
     print(markdown(table, decimals=2))
 
 

@@ -1,83 +1,39 @@
-"""CPU time per stage. The tracker has no clock, so its parts are timed from outside."""
+"""CPU time per stage, through the tracker's probe."""
 
-import inspect
-import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import wraps
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 from steertrack.online import Extras, Settings
-from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.probe import Probe
 from steertrack.stream import networks
 from steertrack.stream.mot_files import DetectionFile
 
-from ..evaluation.replay import open_footage, prepare, replay
+from ..evaluation.replay import open_footage, prepare, replay, warm_up
 from ..evaluation.tables import markdown
 from .choices import processor
 
-PACKAGE = "steertrack.online."
-STAGES = {
-    "picture": "Pyramid",
-    "trajectories.affinity": "Affinities",
-    "trajectories": "Trajectories",
-    "steering.cut": "Steering cut",
-    "steering": "Detectlets and associations",
-    "identity": "Identities",
-    "pose": "Pose model",
-    "segment": "Segmentation",
-}
-"""By the start of a module's name. The first that fits counts."""
-OUTSIDE = ""
 
-
-class StageClock:
-    """Adds up the calling thread's CPU time by stage, each without the stages that it calls."""
+class StageClock(Probe):
+    """Adds up the calling thread's CPU time by stage, each without the stages inside it."""
 
     def __init__(self) -> None:
         self.seconds: dict[str, float] = defaultdict(float)
-        self._stage, self._since = OUTSIDE, 0.0
-
-    def timed(self, stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        @wraps(function)
-        def run(*args: Any, **keywords: Any) -> Any:
-            outer = self._enter(stage)
-            try:
-                return function(*args, **keywords)
-            finally:
-                self._enter(outer)
-
-        return run
+        self._open: list[str] = []
 
     @contextmanager
-    def on_tracker(self) -> Iterator[None]:
-        """Time the public methods of the classes that the tracker's stages are made of."""
-        with ExitStack() as patches:
-            for owner, stage in _stage_classes():
-                for name, method in list(vars(owner).items()):
-                    if inspect.isfunction(method) and (name[0] != "_" or owner is ImagePyramid):
-                        patches.enter_context(patch.object(owner, name, self.timed(stage, method)))
+    def stage(self, name: str) -> Iterator[None]:
+        self._open.append(name)
+        began = time.thread_time()
+        try:
             yield
-
-    def _enter(self, stage: str) -> str:
-        """Give the stage that was running."""
-        before = self._stage
-        if stage != before:
-            now = time.thread_time()
-            self.seconds[before] += now - self._since
-            self._stage, self._since = stage, now
-        return before
-
-
-def _stage_classes() -> Iterator[tuple[type, str]]:
-    for name, module in list(sys.modules.items()):
-        if stage := next((STAGES[s] for s in STAGES if name.startswith(PACKAGE + s)), None):
-            members = inspect.getmembers(module, inspect.isclass)
-            yield from ((each, stage) for _, each in members if each.__module__ == name)
+        finally:
+            spent = time.thread_time() - began
+            self.seconds[self._open.pop()] += spent
+            if self._open:
+                self.seconds[self._open[-1]] -= spent
 
 
 def report(
@@ -97,22 +53,23 @@ def report(
     model = None if file or motion_only else networks.load_detector(detector, models)
     network = networks.load_pose_network(models) if pose else None
     prepare()
+    if model:
+        warm_up(model, open_footage(video))
     clock = StageClock()
-    with clock.on_tracker():
-        run = replay(
-            footage,
-            Settings(motion_only=motion_only),
-            Extras(masks=masks),
-            detector=model,
-            detections=file,
-            detect_rate=detect_rate,
-            pose=network,
-        )
-    inside = {stage: clock.seconds[stage] for stage in STAGES.values() if stage in clock.seconds}
+    run = replay(
+        footage,
+        Settings(motion_only=motion_only),
+        Extras(masks=masks),
+        probe=clock,
+        detector=model,
+        detections=file,
+        detect_rate=detect_rate,
+        pose=network,
+    )
     seconds = {
         "Decoding": run.seconds["decoding"],
-        **inside,
-        "Rest of the tracker": max(0.0, run.seconds["tracker"] - sum(inside.values())),
+        **clock.seconds,
+        "Rest of the tracker": max(0.0, run.seconds["tracker"] - sum(clock.seconds.values())),
     }
     count, duration = len(run.frames), len(run.frames) / footage.fps
     notes = {}

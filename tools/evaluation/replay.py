@@ -23,7 +23,7 @@ from steertrack.sinks.text_files import SettledFile, mot_rows
 from steertrack.stream.decoder import Decoder
 from steertrack.stream.faults import Condition
 from steertrack.stream.mot_files import DetectionFile, read_rows
-from steertrack.stream.networks import Workers
+from steertrack.stream.networks import Detector, Workers
 from steertrack.stream.plans import load_kernels
 from steertrack.stream.schedule import Plan, Schedule
 from steertrack.stream.sources import Source
@@ -112,6 +112,14 @@ def prepare() -> None:
     """Load the kernels, and keep OpenCV on the calling thread, where its time is counted."""
     cv2.setNumThreads(1)
     load_kernels()
+
+
+def warm_up(detector: Detector, footage: Footage) -> None:
+    """The first run at each size compiles a graph, which a running service has behind it."""
+    frame = next(iter(footage.frames))
+    detector.detect(frame, None, classes := list(detector.classes)[:1])
+    for count in range(1, detector.max_crops + 1):
+        detector.detect_crops(frame, np.tile([0, 0, 3, 4], (count, 1)), classes)
 
 
 def replay(

@@ -10,7 +10,7 @@ from steertrack.online import InputError, Settings, Tracker
 from steertrack.online.depth.stereo import Stereo, match_rows
 from steertrack.online.geometry import iou
 from steertrack.tools import synthetic
-from steertrack.tools.benchmarks import clustering
+from steertrack.tools.research import clustering
 
 CALIBRATED = Settings(stereo_baseline=0.3, stereo_focal=1.0)
 PARAMS = CALIBRATED.params.stereo

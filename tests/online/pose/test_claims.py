@@ -8,8 +8,8 @@ import pytest
 from steertrack.online.pose.model import DEFAULT_PARTS, PARTS
 from steertrack.online.trajectories.store import Trajectories
 from steertrack.tools import synthetic
-from steertrack.tools.benchmarks.poses import measures, methods
-from steertrack.tools.benchmarks.poses.material import from_scene
+from steertrack.tools.research.poses import measures, methods
+from steertrack.tools.research.poses.material import from_scene
 
 
 @cache

@@ -8,7 +8,7 @@ from steertrack.online.geometry import iou
 from steertrack.online.segment.boundaries import frame_graph
 from steertrack.online.segment.discontinuities import embed
 from steertrack.tools import synthetic
-from steertrack.tools.benchmarks import clustering
+from steertrack.tools.research import clustering
 from steertrack.tools.synthetic import Person, SyntheticScene
 
 MOTION_ONLY = Settings(motion_only=True)

@@ -1,12 +1,15 @@
 """The benchmarks give sound tables on a small synthetic clip. Their times are not judged."""
 
 import time
+from collections import Counter
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from steertrack.online import InputError
+from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.steering import cut
 from steertrack.stream import track
 from steertrack.stream.mot_files import DetectionFile
 from steertrack.tools import synthetic
@@ -14,7 +17,8 @@ from steertrack.tools.benchmarks.accuracy import COPIES, Inputs, measure
 from steertrack.tools.benchmarks.stages import StageClock
 from steertrack.tools.cli import app
 from steertrack.tools.evaluation.clips import find_clips
-from steertrack.tools.evaluation.replay import open_clip, replay
+from steertrack.tools.evaluation.replay import open_clip, prepare, replay
+from steertrack.tools.research.command import app as research
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +38,8 @@ def clip(tmp_path_factory):
 
 def bench(*arguments):
     """The cells of each table row, by its first."""
-    run = CliRunner().invoke(app, ["bench", *map(str, arguments)], catch_exceptions=False)
+    program, words = (research, []) if arguments[0] == "compare" else (app, ["bench"])
+    run = CliRunner().invoke(program, [*words, *map(str, arguments)], catch_exceptions=False)
     assert run.exit_code == 0, run.output
     lines = [line.split("|")[1:-1] for line in run.stdout.splitlines() if line.startswith("| ")]
     return {first.strip(): [cell.strip() for cell in rest] for first, *rest in reversed(lines)}
@@ -60,19 +65,47 @@ def test_accuracy_has_a_row_for_each_rate(clip):
     assert min(float(table[rate][2]) for rate in ("every frame", "2 Hz")) > 50
 
 
-def test_the_stages_add_up(clip):
-    table = bench(clip.footage[0], "--detections", clip.detections(), "--no-pose")
+def test_the_table_of_stages_charges_work_to_the_stage_that_did_it(clip, monkeypatch):
+    """On a made-up clock that runs only in two places, one of them inside another stage."""
+    now, calls = [0.0], Counter()
+
+    def charge(owner, name, seconds):
+        function = getattr(owner, name)
+
+        def costly(*arguments):
+            now[0] += seconds
+            calls[name] += 1
+            return function(*arguments)
+
+        monkeypatch.setattr(owner, name, costly)
+
+    monkeypatch.setattr(time, "thread_time", lambda: now[0])
+    charge(ImagePyramid, "__init__", 0.003)
+    charge(cut, "partitions", 0.01)
+    prepare()
+    calls.clear()
+    table = bench(clip.footage[0], "--detections", clip.detections(), "--no-pose", "--frames", 20)
     times = {name: float(cells[0]) for name, cells in table.items() if cells[1].isdigit()}
-    assert min(times[name] for name in ("Trajectories", "Steering cut", "Identities")) > 0
-    assert times.pop("Total") == pytest.approx(sum(times.values()), abs=0.06)
+    cutting = 10 * calls["partitions"] / 20
+    assert cutting and {"Trajectories", "Identities"} < set(times)
+    expected = {"Pyramid": 3, "Steering cut": cutting, "Total": 3 + cutting}
+    assert {name: ms for name, ms in times.items() if ms} == pytest.approx(expected, abs=0.01)
 
 
-def test_a_stage_is_not_charged_for_the_stages_that_it_calls(monkeypatch):
-    clock, now = StageClock(), [0]
-    monkeypatch.setattr(time, "thread_time", lambda: now[-1])
-    inner = clock.timed("inner", lambda: now.append(now[-1] + 5))
-    clock.timed("outer", lambda: (now.append(1), inner(), inner(), now.append(13)))()
-    assert (clock.seconds["outer"], clock.seconds["inner"]) == (3, 10)
+def test_a_stage_is_not_charged_for_the_stages_inside_it(monkeypatch):
+    clock, times = StageClock(), iter([0, 1, 6, 6, 11, 13])
+    monkeypatch.setattr(time, "thread_time", lambda: next(times))
+    with clock.stage("outer"):
+        for _ in range(2):
+            with clock.stage("inner"):
+                pass
+    assert clock.seconds == {"outer": 3, "inner": 10}
+
+
+def test_an_experiment_or_a_typo_is_not_taken_for_a_video():
+    run = CliRunner().invoke(app, ["bench", "soak"])
+    assert run.exit_code == 2
+    assert "python -m tools.research" in run.stderr and "accuracy" in run.stderr
 
 
 def test_the_kernels_match_the_quality_of_opencv_and_scipy(clip):

@@ -16,10 +16,10 @@ from steertrack.sinks import Subscriber
 from steertrack.sinks.endpoints import is_loopback
 from steertrack.sinks.history.report import Query, rows
 from steertrack.sinks.state import StateFile
-from steertrack.tools.benchmarks.fleet import CAMERAS, PASSWORD, Drill
 from steertrack.tools.config_file import load_config
 from steertrack.tools.fleet.shares import reassign, share_config, share_out
 from steertrack.tools.reload import resolve
+from steertrack.tools.research.fleet import CAMERAS, PASSWORD, Drill
 from tests import needs
 from tests.clips import write_clip
 from tests.rtsp import free_port

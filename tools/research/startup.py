@@ -32,7 +32,7 @@ def startup(
     """
     import zmq
 
-    from .rtsp import free_port
+    from ..benchmarks.rtsp import free_port
 
     stops: list[float] = []
 
@@ -82,11 +82,11 @@ def idle(
     """
     import av
 
+    from ..benchmarks.cameras import encode_like_a_camera
+    from ..benchmarks.rtsp import Feed, RtspServer
     from ..config_file import lone_camera
     from ..service import Service
     from ..synthetic import SyntheticScene
-    from .cameras import encode_like_a_camera
-    from .rtsp import Feed, RtspServer
 
     scene = SyntheticScene([], 2.0, width=1920, height=1080, fps=30)
     pictures = (av.VideoFrame.from_ndarray(frame.bgr(), "bgr24") for frame in scene)

@@ -20,12 +20,21 @@ from steertrack.stream.networks.detr import Detr
 from steertrack.stream.networks.exported import ExportedDetector
 from steertrack.stream.networks.files import DETR, locate
 
+from ..benchmarks.choices import chosen, processor
 from ..evaluation.clips import Clip, find_clips
-from ..evaluation.replay import Footage, Run, in_colour, open_clip, prepare, replay, with_progress
+from ..evaluation.replay import (
+    Footage,
+    Run,
+    in_colour,
+    open_clip,
+    prepare,
+    replay,
+    warm_up,
+    with_progress,
+)
 from ..evaluation.reports import box_figures
 from ..evaluation.tables import markdown
 from . import baselines, kernels
-from .choices import chosen, processor
 from .kernels import Timing
 
 Pair = tuple[Timing, Timing]
@@ -59,7 +68,7 @@ class Comparison:
     def poses(self) -> Pair:
         return self._end_to_end(self._small_detector(), self._pose), self._usual_with_poses
 
-    def defaults(self) -> Pair:
+    def detr_with_poses(self) -> Pair:
         detector = networks.load_detector("detr-r50", self._models)
         return self._end_to_end(detector, self._pose), self._usual_with_poses
 
@@ -88,7 +97,8 @@ class Comparison:
     def _usual(self) -> list[tuple[np.ndarray, float]]:
         """The small detector on every frame, with C-BIoU."""
         detector = self._small_detector(as_exported=True)
-        self._warm(detector, self._clips[0])
+        for clip in self._clips:
+            warm_up(detector, open_clip(clip))
         return [
             baselines.track(baselines.C_BIOU, self._open(clip), detector.detect)
             for clip in self._clips
@@ -117,12 +127,8 @@ class Comparison:
     def _open(self, clip: Clip) -> Footage:
         return in_colour(open_clip(clip, self._frames))
 
-    def _warm(self, detector: networks.Detector, clip: Clip) -> None:
-        """The first call at each size compiles kernels, which a running service has behind it."""
-        detector.detect(next(iter(open_clip(clip).frames)))
-
     def _replay(self, clip: Clip, detector: networks.Detector, **plan: Any) -> Run:
-        self._warm(detector, clip)
+        warm_up(detector, open_clip(clip))
         return replay(self._open(clip), detector=detector, **plan)
 
     def _on_file(self, clip: Clip, rate: float = 1) -> Run:
@@ -150,7 +156,11 @@ ROWS: dict[str, tuple[Callable[[Comparison], Pair], str, str]] = {
     "cut": (Comparison.cut, "One windowed cut", "scipy's eigsh from scratch"),
     "boxes": (Comparison.boxes, "Boxes with {small}, a frame", USUAL),
     "poses": (Comparison.poses, "Boxes and poses with {small}", USUAL + ", every pose"),
-    "defaults": (Comparison.defaults, "Boxes and poses with DETR-R50", USUAL + ", every pose"),
+    "detr-poses": (
+        Comparison.detr_with_poses,
+        "Boxes and poses with DETR-R50",
+        USUAL + ", every pose",
+    ),
     "detr": (Comparison.detr, "One DETR-R50 call; HOTA at 1 Hz", "The plain graph"),
 }
 

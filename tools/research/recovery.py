@@ -29,8 +29,8 @@ def recovery(
     """Seconds from a stream's first keyframe after a fault to frames again. Needs mediamtx."""
     import av
 
+    from ..benchmarks.cameras import encode_like_a_camera
     from ..synthetic import crowd
-    from .cameras import encode_like_a_camera
 
     with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(len(FAULTS)) as pool:
         folder = Path(name)
@@ -49,7 +49,7 @@ def _suffer(fault: str, outage: float, folder: Path) -> tuple[float, list[str]]:
     from steertrack.stream.reader import Reader
     from steertrack.stream.sources import Source
 
-    from .rtsp import Feed, RtspServer, damage, leap
+    from ..benchmarks.rtsp import Feed, RtspServer, damage, leap
 
     with ExitStack() as stack:
         server = RtspServer(folder)

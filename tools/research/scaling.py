@@ -12,9 +12,9 @@ from steertrack.online import Frame, Settings
 from steertrack.stream import networks
 
 from .. import synthetic
+from ..benchmarks.choices import chosen, processor
 from ..evaluation.replay import ComputedDetections, Footage, open_footage, replay, with_progress
 from ..evaluation.tables import markdown
-from .choices import chosen, processor
 
 FPS = 25
 # Per series: its label, the work that it stands for, and how it differs from the usual case.

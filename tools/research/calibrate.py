@@ -1,6 +1,6 @@
 """Measure the activation ranges of the int8 detector on a few frames of some videos.
 
-    python -m steertrack.tools.calibrate VIDEO... > stream/networks/detr_ranges.json
+    python -m tools.research.calibrate VIDEO... > stream/networks/detr_ranges.json
 
 Each range is the median, over the frames, of the activation's largest value in a frame.
 """

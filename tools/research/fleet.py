@@ -47,7 +47,7 @@ class Drill:
     def __enter__(self) -> Self:
         from steertrack.sinks import Subscriber
 
-        from .rtsp import free_port
+        from ..benchmarks.rtsp import free_port
 
         self.endpoint, self.page = f"tcp://127.0.0.1:{free_port()}", free_port()
         with ExitStack() as stack:
@@ -125,8 +125,8 @@ class Drill:
         import av
 
         from .. import synthetic
-        from .cameras import encode_like_a_camera
-        from .rtsp import Feed, RtspServer
+        from ..benchmarks.cameras import encode_like_a_camera
+        from ..benchmarks.rtsp import Feed, RtspServer
 
         scene = synthetic.crossing(width=160, height=96, fps=_FPS)
         pictures = (av.VideoFrame.from_ndarray(frame.bgr(), "bgr24") for frame in scene)

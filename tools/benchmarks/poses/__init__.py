@@ -1,1 +1,0 @@
-"""`steertrack bench poses`: accuracy, steadiness and cost of poses between network runs."""

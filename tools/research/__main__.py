@@ -1,0 +1,4 @@
+from ..cli import main
+from .command import app
+
+main(app, "python -m tools.research")

@@ -1,0 +1,1 @@
+"""Accuracy, steadiness and cost of poses between network runs."""
