@@ -42,10 +42,18 @@ def draw(
 
 
 def draw_unlabelled(
-    result: Result, layers: Collection[str], layout: Layout, totals: Totals, width: int | None
+    result: Result,
+    layers: Collection[str],
+    layout: Layout,
+    totals: Totals,
+    width: int | None,
+    density: float = 0.0,
 ) -> tuple[np.ndarray, list[Label]]:
-    """As `draw`, with the labels apart: the counts first, then the tracks from near to far."""
-    canvas = _Canvas(result.frame.bgr(), width)
+    """As `draw`, with the labels apart: the counts first, then the tracks from near to far.
+
+    `density` is how many of the picture's pixels will be shown in one of a page's.
+    """
+    canvas = _Canvas(result.frame.bgr(), width, density)
     if "boundaries" in layers and result.boundaries is not None:
         canvas.boundaries(result.boundaries)
     if "zones" in layers:
@@ -88,11 +96,11 @@ def _unit(picture: np.ndarray) -> float:
 
 
 class _Canvas:
-    def __init__(self, frame: np.ndarray, width: int | None) -> None:
+    def __init__(self, frame: np.ndarray, width: int | None, density: float = 0.0) -> None:
         self.scale = width / frame.shape[1] if width else 1.0
         self.size = tuple(max(round(side * self.scale), 1) for side in frame.shape[1::-1])
         self.picture = cv2.resize(frame, self.size) if width else frame.copy()
-        self.unit = _unit(self.picture)
+        self.unit = max(_unit(self.picture), density)
         self.stroke = round(1.45 * self.unit)
         self.labels: list[Label] = []
 

@@ -3,8 +3,6 @@
 import errno
 import socket
 import threading
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Self
 
 import uvicorn
@@ -12,12 +10,10 @@ import uvicorn
 from ..online.types import InputError
 from .access import Guard
 from .routes import application
-from .shapes import ShapeStore
-from .views import CameraView, SiteView
-from .zones import Layout
+from .views import Content
 
 
-class Preview:
+class Preview(Content):
     """Serves from a thread of its own. Pictures are drawn only when someone asks for one."""
 
     def __init__(
@@ -28,12 +24,7 @@ class Preview:
         token: str | None = None,
         insecure: bool = False,
     ) -> None:
-        # Requests iterate over these two, so a change replaces them whole.
-        self.cameras: Mapping[str, CameraView] = {}
-        self.sites: Mapping[str, SiteView] = {}
-        self.shapes: ShapeStore | None = None
-        self.history: Path | None = None
-        """The file that holds the history, if one is kept."""
+        super().__init__()
         self._guard = Guard(application(self), host, token, insecure)
         listener = _listen(host, port)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
@@ -50,23 +41,6 @@ class Preview:
             target=self._server.run, args=([listener],), name="preview", daemon=True
         )
         self._thread.start()
-
-    def add_camera(self, name: str, layout: Layout) -> CameraView:
-        """It takes the place of any camera of that name."""
-        self.cameras = {**self.cameras, name: (view := CameraView(layout))}
-        return view
-
-    def remove_camera(self, name: str) -> None:
-        self.cameras = {other: view for other, view in self.cameras.items() if other != name}
-
-    def add_site(
-        self, name: str, layout: Layout, grounds: Mapping[str, Sequence[Sequence[float]]]
-    ) -> SiteView:
-        self.sites = {**self.sites, name: (view := SiteView(layout, grounds))}
-        return view
-
-    def remove_site(self, name: str) -> None:
-        self.sites = {other: view for other, view in self.sites.items() if other != name}
 
     def set_token(self, token: str | None) -> None:
         """Raises InputError, and keeps the old token, if the new one would not do at a start."""

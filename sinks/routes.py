@@ -1,8 +1,8 @@
 """What the web server answers. Handlers that are not `async` may block, on threads of a pool."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -17,12 +17,11 @@ from starlette.staticfiles import StaticFiles
 from ..online.site.ground import GroundPlane
 from ..online.types import InputError
 from . import metrics
+from .history import report
 from .layers import DEFAULT_LAYERS, LAYERS
 from .messages import check_choices
 from .shapes import NotSavedError, Section, Shapes, ShapeStore
-
-if TYPE_CHECKING:
-    from .preview import Preview
+from .views import Content
 
 MAX_BODY_BYTES = 1 << 20
 _PAGE = Path(__file__).with_name("page")
@@ -35,6 +34,7 @@ class _PictureQuery(msgspec.Struct):
     camera: str
     layers: str = ",".join(DEFAULT_LAYERS)
     width: _Width = 960
+    shown_width: _Width = 960
     seen: str = ""
 
 
@@ -53,7 +53,12 @@ class _Subject(msgspec.Struct):
     name: str
 
 
-def application(preview: "Preview") -> Starlette:
+class _HistoryQuery(msgspec.Struct):
+    name: str
+    timezone: str | None = None
+
+
+def application(content: Content) -> Starlette:
     routes = [
         Route("/cameras", _cameras),
         Route("/sites", _sites),
@@ -63,45 +68,48 @@ def application(preview: "Preview") -> Starlette:
         Route("/shapes", _read_shapes),
         Route("/shapes", _save_shapes, methods=["PUT"]),
         Route("/grid", _grid, methods=["POST"]),
+        Route("/history", _history),
+        Route("/history.csv", _history_file),
         Route("/metrics", _metrics),
         Route("/health", _health),
         Mount("/", StaticFiles(directory=_PAGE, html=True, follow_symlink=True)),
     ]
     handlers = dict.fromkeys((InputError, msgspec.DecodeError), _bad_request)
     app = Starlette(routes=routes, exception_handlers=handlers)
-    app.state.preview = preview
+    app.state.content = content
     return app
 
 
 async def _cameras(request: Request) -> Response:
-    preview = _preview(request)
+    content = _content(request)
     cameras = [
         {
             "name": name,
             "status": (status := view.status()),
             "healthy": metrics.is_healthy(status),
             "age": view.status_age(),
-            **_abilities(preview),
+            **_abilities(content),
         }
-        for name, view in preview.cameras.items()
+        for name, view in content.cameras.items()
     ]
     return _json(cameras)
 
 
 async def _sites(request: Request) -> Response:
-    preview = _preview(request)
-    return _json([{"name": name, **_abilities(preview)} for name in preview.sites])
+    content = _content(request)
+    return _json([{"name": name, **_abilities(content)} for name in content.sites])
 
 
-def _abilities(preview: "Preview") -> dict[str, bool]:
-    return {"editable": preview.shapes is not None, "history": preview.history is not None}
+def _abilities(content: Content) -> dict[str, bool]:
+    return {"editable": content.shapes is not None, "history": content.history is not None}
 
 
 def _picture(request: Request) -> Response:
     """A JSON text, then the JPEG. A crowd's labels would overflow a proxy's room for headers."""
     query = _query(request, _PictureQuery)
-    view = _named(_preview(request).cameras, query.camera)
-    if not (picture := view.picture(_layers(query.layers), query.width, query.seen)):
+    view = _named(_content(request).cameras, query.camera)
+    picture = view.picture(_layers(query.layers), query.width, query.shown_width, query.seen)
+    if not picture:
         return Response(status_code=204)
     about = msgspec.json.encode(
         {"version": picture.version, "age": picture.age, "labels": picture.labels}
@@ -112,7 +120,7 @@ def _picture(request: Request) -> Response:
 
 def _snapshot(request: Request) -> Response:
     query = _query(request, _SnapshotQuery)
-    view = _named(_preview(request).cameras, query.camera)
+    view = _named(_content(request).cameras, query.camera)
     if query.run is None and query.seq is None:
         if not (jpeg := view.snapshot(_layers(query.layers), query.width)):
             raise HTTPException(503, "This camera has no picture now.")
@@ -124,7 +132,7 @@ def _snapshot(request: Request) -> Response:
 
 
 async def _floor(request: Request) -> Response:
-    return _json(_named(_preview(request).sites, _query(request, _Subject).name).floor())
+    return _json(_named(_content(request).sites, _query(request, _Subject).name).floor())
 
 
 def _read_shapes(request: Request) -> Response:
@@ -150,13 +158,36 @@ async def _grid(request: Request) -> Response:
     return _json({"step": step, "lines": lines, "errors": plane.errors.tolist()})
 
 
+def _history(request: Request) -> Response:
+    return _json(_last_day(request, report.rows))
+
+
+def _history_file(request: Request) -> Response:
+    text = "".join(_last_day(request, report.csv_chunks))
+    # The name is a camera's or a site's by now, and those hold nothing that needs quoting.
+    attachment = f'attachment; filename="{request.query_params["name"]}.csv"'
+    return Response(text, headers={"Content-Disposition": attachment}, media_type="text/csv")
+
+
+def _last_day(request: Request, read: Callable[[Path, report.Query], Iterable[T]]) -> list[T]:
+    query, content = _query(request, _HistoryQuery), _content(request)
+    _named({**content.cameras, **content.sites}, query.name)
+    if content.history is None:
+        raise HTTPException(404, "No history is kept.")
+    day = report.Query("15m", start="24h", timezone=query.timezone, cameras=[query.name])
+    try:
+        return list(read(content.history, day))
+    except OSError as error:
+        raise HTTPException(503, str(error)) from None
+
+
 async def _metrics(request: Request) -> Response:
-    statuses = {name: view.status() for name, view in _preview(request).cameras.items()}
+    statuses = {name: view.status() for name, view in _content(request).cameras.items()}
     return Response(metrics.exposition(statuses), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 async def _health(request: Request) -> Response:
-    views = _preview(request).cameras
+    views = _content(request).cameras
     names = request.query_params.getlist("camera") or list(views)
     statuses = {name: _named(views, name).status() for name in names}
     cameras = {
@@ -172,12 +203,12 @@ async def _health(request: Request) -> Response:
     return _json({"healthy": healthy, "cameras": cameras}, 200 if healthy else 503)
 
 
-def _preview(request: Request) -> "Preview":
-    return request.app.state.preview
+def _content(request: Request) -> Content:
+    return request.app.state.content
 
 
 def _store(request: Request) -> ShapeStore:
-    if not (store := _preview(request).shapes):
+    if not (store := _content(request).shapes):
         raise HTTPException(404, "Shapes cannot be edited here.")
     return store
 
@@ -207,8 +238,8 @@ async def _body(request: Request) -> bytearray:
     return body
 
 
-def _json(content: object, status: int = 200) -> Response:
-    return Response(msgspec.json.encode(content), status, media_type="application/json")
+def _json(body: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(body), status, media_type="application/json")
 
 
 async def _bad_request(_: Request, error: Exception) -> Response:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,13 @@ from .labels import Label
 from .layers import LAYERS
 from .messages import StatusMessage, Totals
 from .metrics import is_healthy
+from .shapes import ShapeStore
 from .snapshots import EventSnapshots
 from .zones import Layout
 
 _WATCHING_SECONDS = 2.0
 _SILENT_SECONDS = 5.0
+_MAX_DENSITY = 4.0
 
 
 class Picture(NamedTuple):
@@ -62,8 +65,13 @@ class CameraView:
             return 0.0
         return time.monotonic() - self._reported[1]
 
-    def picture(self, layers: Collection[str], width: int, seen: str) -> Picture | None:
-        """The newest frame with its labels apart, or None if its version is `seen`."""
+    def picture(
+        self, layers: Collection[str], width: int, shown_width: int, seen: str
+    ) -> Picture | None:
+        """The newest frame with its labels apart, or None if its version is `seen`.
+
+        `shown_width` is in the page's pixels, each of which is several on a phone's screen.
+        """
         for layer in layers:
             self._wanted_until[layer] = time.monotonic() + _WATCHING_SECONDS
         with self._drawing:
@@ -71,11 +79,12 @@ class CameraView:
                 return None
             (result, totals, when), layout = self._shown, self.layout
             width = min(width, max(result.frame.width, 960))
-            version = str(hash((when, frozenset(layers), width, repr(layout))))
+            density = min(width / shown_width, _MAX_DENSITY)
+            version = str(hash((when, frozenset(layers), width, density, repr(layout))))
             if version == seen:
                 return None
             if version != self._drawn.version:
-                picture, labels = draw_unlabelled(result, layers, layout, totals, width)
+                picture, labels = draw_unlabelled(result, layers, layout, totals, width, density)
                 self._drawn = Picture(version, 0.0, to_jpeg(picture), labels)
             return self._drawn._replace(age=time.monotonic() - when)
 
@@ -121,3 +130,32 @@ class SiteView:
 def _is_left_handed(plane: GroundPlane) -> bool:
     """Whether the floor's axes turn like a picture's, so that Y up would show a mirror image."""
     return bool(np.linalg.det(plane.jacobians(plane.to_frame(plane.origin[None]))[0]) > 0)
+
+
+class Content:
+    """All that one page shows."""
+
+    def __init__(self) -> None:
+        # Requests iterate over these two, so a change replaces them whole.
+        self.cameras: Mapping[str, CameraView] = {}
+        self.sites: Mapping[str, SiteView] = {}
+        self.shapes: ShapeStore | None = None
+        self.history: Path | None = None
+        """The file that holds the history, if one is kept."""
+
+    def add_camera(self, name: str, layout: Layout) -> CameraView:
+        """It takes the place of any camera of that name."""
+        self.cameras = {**self.cameras, name: (view := CameraView(layout))}
+        return view
+
+    def remove_camera(self, name: str) -> None:
+        self.cameras = {other: view for other, view in self.cameras.items() if other != name}
+
+    def add_site(
+        self, name: str, layout: Layout, grounds: Mapping[str, Sequence[Sequence[float]]]
+    ) -> SiteView:
+        self.sites = {**self.sites, name: (view := SiteView(layout, grounds))}
+        return view
+
+    def remove_site(self, name: str) -> None:
+        self.sites = {other: view for other, view in self.sites.items() if other != name}

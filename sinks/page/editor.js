@@ -55,6 +55,7 @@ export class Editor {
   async open() {
     try {
       this.begin(await getJson("shapes", this.subject));
+      this.card.root.scrollIntoView({ block: "nearest" });
     } catch (error) {
       this.say(".outcome", `The shapes cannot be edited: ${error.message}`, true);
     }

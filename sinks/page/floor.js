@@ -5,20 +5,27 @@ const MARGIN_METRES = 1;
 const MAX_GRID_LINES = 40;
 const [MIN_ASPECT, MAX_ASPECT] = [1, 2];
 const HEADING_SECONDS = 0.7;
+const ENLARGED_MS = 10000;
 const FAINT = "#98a3b3";
 
 // Hues a golden angle apart, as on the cameras' pictures.
 const colourOf = (id) => `hsl(${360 * ((id * 0.618034) % 1)} 100% 66%)`;
 
-// Maps metres to fractions of the picture. It grows to hold all that it has been shown.
+const boundsOf = (points) =>
+  [Math.min, Math.max].map((end) =>
+    [0, 1].map((axis) => points.reduce((bound, point) => end(bound, point[axis]), points[0][axis])),
+  );
+
+// Maps metres to fractions of the picture. It holds the cameras' views and the shapes, and for a
+// while anyone who was beyond them.
 export class FloorSpace {
+  corners = [];
+
   fit({ footprints, zones, lines, y_down }, people) {
     const fixed = [...Object.values(footprints), ...[...zones, ...lines].map((shape) => shape.points)].flat();
-    if (this.fixed !== String(fixed)) [this.fixed, this.corners] = [String(fixed), []];
-    const points = [...this.corners, ...fixed, ...people.map((person) => person.position)];
-    const [low, high] = [Math.min, Math.max].map((end) =>
-      [0, 1].map((axis) => points.reduce((so, point) => end(so, point[axis]), points[0][axis])),
-    );
+    const needed = boundsOf([...fixed, ...people.map((person) => person.position)]);
+    if (String(needed) !== String(boundsOf(fixed))) this.enlargedUntil = performance.now() + ENLARGED_MS;
+    const [low, high] = performance.now() < this.enlargedUntil ? boundsOf([...needed, ...this.corners]) : needed;
     const [width, height] = [0, 1].map((axis) => high[axis] - low[axis] + 2 * MARGIN_METRES);
     this.corners = [low, high];
     this.centre = [0, 1].map((axis) => (low[axis] + high[axis]) / 2);

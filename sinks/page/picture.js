@@ -19,8 +19,10 @@ export class Picture {
 
   async refresh(layers) {
     const asked = performance.now();
-    const width = Math.max(MIN_WIDTH, Math.round(this.canvas.clientWidth * devicePixelRatio * this.detail));
-    const response = await request("picture", { camera: this.card.name, layers, width, seen: this.version });
+    const shown = Math.max(MIN_WIDTH, this.canvas.clientWidth);
+    const width = Math.max(MIN_WIDTH, Math.round(shown * devicePixelRatio * this.detail));
+    const query = { camera: this.card.name, layers, width, shown_width: shown, seen: this.version };
+    const response = await request("picture", query);
     if (response.status === 204) return;
     if (!response.ok) throw new Error(response.statusText);
     const [body, offset] = [await response.blob(), Number(response.headers.get("X-Jpeg-Offset"))];

@@ -1,6 +1,4 @@
 import json
-from urllib.error import HTTPError
-from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -11,20 +9,12 @@ from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.preview import Preview
 from steertrack.sinks.zones import Line, Zone
 from tests.clips import until
+from tests.http_client import fetch
 from tests.sinks.results import person, result
 
 AWKWARD = '<img src=x onerror="alert(1)"> \\ Käse'
 TOKEN = "a-long-enough-token"
 IGNORED = [[0.0, 0.0], [0.1, 0.0], [0.0, 0.1]]
-
-
-def get(url, method="GET", body=None, **headers):
-    request = Request(url, body, headers, method=method)
-    try:
-        with build_opener(ProxyHandler({})).open(request) as response:
-            return response.status, response.read()
-    except HTTPError as error:
-        return error.code, error.read()
 
 
 @pytest.fixture
@@ -47,7 +37,7 @@ def door(preview):
 
 
 def test_metrics_parse_and_keep_names_as_text(preview, door):
-    families = text_string_to_metric_families(get(f"{preview.url}metrics")[1].decode())
+    families = text_string_to_metric_families(fetch(f"{preview.url}metrics")[1].decode())
     samples = {(s.name, *sorted(s.labels.values())): s.value for f in families for s in f.samples}
     assert samples["steertrack_up", "door.1"] == 1
     assert samples["steertrack_frames_total", "door.1"] == 2
@@ -58,15 +48,15 @@ def test_metrics_parse_and_keep_names_as_text(preview, door):
 
 
 def test_health_fails_for_a_camera_that_is_down_or_silent(preview, door, monkeypatch):
-    assert get(f"{preview.url}health")[0] == 200
+    assert fetch(f"{preview.url}health")[0] == 200
     with CameraOutputs("yard", live=True, preview=preview) as yard:
         yard.status(Health("reconnecting", "unreachable"))
-    code, body = get(f"{preview.url}health")
+    code, body = fetch(f"{preview.url}health")
     assert (code, json.loads(body)["cameras"]["yard"]["reason"]) == (503, "unreachable")
-    assert get(f"{preview.url}health?camera=door.1")[0] == 200
-    assert get(f"{preview.url}health?camera=attic")[0] == 404
+    assert fetch(f"{preview.url}health?camera=door.1")[0] == 200
+    assert fetch(f"{preview.url}health?camera=attic")[0] == 404
     monkeypatch.setattr(views, "_SILENT_SECONDS", 0)
-    assert get(f"{preview.url}health?camera=door.1")[0] == 503
+    assert fetch(f"{preview.url}health?camera=door.1")[0] == 503
 
 
 def test_nothing_is_drawn_or_computed_unless_a_picture_is_asked_for(preview, door, monkeypatch):
@@ -75,27 +65,27 @@ def test_nothing_is_drawn_or_computed_unless_a_picture_is_asked_for(preview, doo
     monkeypatch.setattr(views, "_WATCHING_SECONDS", 0.3)
     door.write(result(3))
     for path in ("", "cameras", "metrics", "health"):
-        get(preview.url + path)
+        fetch(preview.url + path)
     assert (door.extras(), drawn) == (Extras(), [])
     picture = f"{preview.url}picture?camera=door.1&layers=trails,zones"
-    until(lambda: get(picture)[0] == 200 and door.extras() == Extras(trails=True))
-    version = json.JSONDecoder().raw_decode(get(picture)[1].decode("latin-1"))[0]["version"]
-    assert (get(f"{picture}&seen={version}")[0], drawn) == (204, [1])
-    assert get(f"{picture}&width=-1")[0] == 400
+    until(lambda: fetch(picture)[0] == 200 and door.extras() == Extras(trails=True))
+    version = json.JSONDecoder().raw_decode(fetch(picture)[1].decode("latin-1"))[0]["version"]
+    assert (fetch(f"{picture}&seen={version}")[0], drawn) == (204, [1])
+    assert fetch(f"{picture}&width=-1")[0] == 400
     until(lambda: door.extras() == Extras())
 
 
 def test_a_rebound_name_is_refused(preview, door):
     hosts = ("rebound.example", "127.0.0.1.example:80", "localhost:9", "[::1]:9")
-    assert [get(f"{preview.url}cameras", Host=host)[0] for host in hosts] == [403, 403, 200, 200]
+    assert [fetch(f"{preview.url}cameras", Host=host)[0] for host in hosts] == [403, 403, 200, 200]
 
 
 def test_a_token_guards_every_path():
     with Preview(0, token=TOKEN) as preview:
         for path in ("", "page.js", "cameras", "picture", "metrics", "health"):
             for offer in ("", "Bearer wrong", "Basic ???", "Basic é"):
-                assert get(preview.url + path, Authorization=offer)[0] == 401
-        assert get(f"{preview.url}metrics", Authorization=f"Bearer {TOKEN}")[0] == 200
+                assert fetch(preview.url + path, Authorization=offer)[0] == 401
+        assert fetch(f"{preview.url}metrics", Authorization=f"Bearer {TOKEN}")[0] == 200
 
 
 def test_wrong_settings_are_named(preview):
@@ -118,9 +108,9 @@ def test_insecure_lets_a_scraper_use_any_name(host, insecure, monitoring, pictur
             door.write(result(1))
             door.status(Health("live"))
             paths = ("metrics", "health", "", "snapshot?camera=door")
-            answers = [get(url + path, Host=name)[0] for path in paths]
+            answers = [fetch(url + path, Host=name)[0] for path in paths]
         assert answers == [monitoring, monitoring, pictures, pictures]
-        assert get(f"{url}shapes", "PUT", Host=name, Origin=f"http://{name}")[0] == 403
+        assert fetch(f"{url}shapes", "PUT", Host=name, Origin=f"http://{name}")[0] == 403
 
 
 def test_a_new_token_replaces_the_old_unless_it_is_too_weak():
@@ -129,5 +119,5 @@ def test_a_new_token_replaces_the_old_unless_it_is_too_weak():
         with pytest.raises(InputError, match="at least 16"):
             preview.set_token("1234")
         offers = (TOKEN, TOKEN[::-1], "1234")
-        answers = [get(preview.url, Authorization=f"Bearer {offer}")[0] for offer in offers]
+        answers = [fetch(preview.url, Authorization=f"Bearer {offer}")[0] for offer in offers]
         assert answers == [401, 200, 401]
