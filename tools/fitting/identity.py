@@ -1,6 +1,6 @@
 """Fit the identity models of `online/identity/weights.json` on labelled clips.
 
-    python -m steertrack.tools.fitting.identity CLIP... > weights.json
+    python -m tools.fitting.identity CLIP... > weights.json
 
 The clips are tracked with the present weights, so a large change of features takes two passes.
 Standard error gets each clip's HOTA at 1 Hz with the new weights, and with weights that were
