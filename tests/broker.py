@@ -10,13 +10,9 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from tests import needs
 from tests.clips import until
+from tests.rtsp import free_port
 
 USER, PASSWORD = "tracker", "p@ss/w#rd ü"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Mosquitto:

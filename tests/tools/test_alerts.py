@@ -5,7 +5,6 @@ import signal
 import ssl
 import subprocess
 import threading
-import time
 from contextlib import ExitStack, closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -20,8 +19,9 @@ from steertrack.sinks.zones import Layout
 from steertrack.tools.config_file import load_config
 from steertrack.tools.listeners import Host, OpenFeatures, feature_settings
 from tests import needs
-from tests.broker import PASSWORD, USER, Mosquitto, free_port
+from tests.broker import PASSWORD, USER, Mosquitto
 from tests.clips import until
+from tests.rtsp import free_port
 from tests.sinks.results import person, result
 
 DOOR = """

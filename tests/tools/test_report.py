@@ -61,7 +61,9 @@ def test_a_dated_replay_is_reported_by_the_wall_clock(footage, config):
     assert "there is no history" in steertrack("report", "--config", config).stderr
     assert steertrack("run", "--config", config).returncode == 0
     rows = report(config, "--every", "1h", "--timezone", "Europe/Berlin")
-    assert [(r["start"][11:], r["name"], r["tracked_seconds"], r["in"], r["dwelt"]) for r in rows] == [
+    assert [
+        (r["start"][11:], r["name"], r["tracked_seconds"], r["in"], r["dwelt"]) for r in rows
+    ] == [
         ("02:00:00+02:00", "'=gate", "1.0", "0", ""),
         ("02:00:00+02:00", "all", "1.0", "", "0"),
         ("02:00:00+01:00", "'=gate", "2.9", "1", ""),
