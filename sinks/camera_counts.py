@@ -90,5 +90,7 @@ class CameraCounts:
         minutes, renames, counter.renames = counter.ledger.take_minutes(), counter.renames, []
         if self._store and self._loaded:
             totals, replays = counter.totals(unused_too=True), self._saved.replays
-            saved = Saved(totals, counter.keys(), counter.open_visits(), replays)
+            # Nobody stays on from one undated recording to the next.
+            visits = counter.open_visits() if self._offset is None else {}
+            saved = Saved(totals, counter.keys(), visits, replays)
             self._store.save(self._name, Update(saved, minutes, renames))

@@ -2,9 +2,11 @@
 
 import errno
 import hashlib
+import math
 import os
 import sqlite3
 import threading
+import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
@@ -20,6 +22,7 @@ DEFAULT_MEGABYTES = 4096.0
 _MIN_SAVE_INTERVAL = 0.5
 _MAX_SAVE_INTERVAL = 5.0
 """While no total changes, only the time that was tracked waits to be saved."""
+_MAX_WRITE_SECONDS = 15.0
 _MAX_PENDING_ROWS = 50_000
 """Per camera, while the file cannot be written. Beyond it, counts lose their times."""
 
@@ -50,9 +53,16 @@ class StateFile(MemoryStore):
         super().__init__()
         self.path, self._megabytes = Path(path).resolve(), megabytes
         self._names = _default_names(config) if config else []
+        self._error: OSError | None = None
+        self._writing_since = math.inf
         self._opening = threading.Lock()
         self._resources: ExitStack | None = None
         self._urgent, self._closing = threading.Event(), threading.Event()
+
+    @property
+    def error(self) -> OSError | None:
+        hangs = time.monotonic() - self._writing_since > _MAX_WRITE_SECONDS
+        return OSError(errno.ETIMEDOUT, "a write does not return") if hangs else self._error
 
     def open(self) -> None:
         with self._opening, ExitStack() as resources:
@@ -89,12 +99,12 @@ class StateFile(MemoryStore):
     def close(self) -> None:
         if not self._resources or self._closing.is_set():
             return
-        with self._resources:
-            self._closing.set()
-            self._urgent.set()
-            self._saver.join()
-            self._write()
-        if self.error and self._pending:
+        self._closing.set()
+        self._urgent.set()
+        self._saver.join(_MAX_WRITE_SECONDS + 1)
+        if not self._saver.is_alive():
+            self._resources.close()
+        if self.error and (self._pending or self._saver.is_alive()):
             raise OSError(f"cannot save the totals in {self.path}: {self.error.strerror}")
 
     def __enter__(self) -> Self:
@@ -117,10 +127,13 @@ class StateFile(MemoryStore):
                     name.symlink_to(self.path.name)
 
     def _keep_saving(self) -> None:
-        while not self._closing.is_set():
-            self._urgent.wait(_MAX_SAVE_INTERVAL)
+        last = False
+        while not last:
+            self._urgent.wait(0 if self._closing.is_set() else _MAX_SAVE_INTERVAL)
             self._urgent.clear()
+            last, self._writing_since = self._closing.is_set(), time.monotonic()
             self._write()
+            self._writing_since = math.inf
             self._closing.wait(_MIN_SAVE_INTERVAL)
 
     def _write(self) -> None:
@@ -129,16 +142,17 @@ class StateFile(MemoryStore):
         try:
             self._database.write(updates)
         except sqlite3.Error as error:
-            self.error = _as_os_error(error)
+            deleted = OSError(errno.ENOENT, "the file was deleted; restart to count from zero")
+            self._error = _as_os_error(error) if os.path.exists(self.path) else deleted
             self._rescue(updates)
         else:
-            self.error = None if self.path.exists() else OSError(errno.ENOENT, "it was deleted")
+            self._error = None
             with suppress(sqlite3.Error):
                 self._database.tidy()
 
     def _rescue(self, updates: dict[str, Update]) -> None:
         """With no room left for history the totals are still saved. Other troubles may pass."""
-        if self.error and self.error.errno == errno.ENOSPC:
+        if self._error and self._error.errno == errno.ENOSPC:
             with suppress(sqlite3.Error):
                 return self._database.write(updates, dated=False)
         for update in updates.values():

@@ -90,7 +90,10 @@ class CameraConfig(_CameraKeys, frozen=True, kw_only=True, forbid_unknown_fields
         for group in CAMERA_GROUPS:
             if group is not Source:
                 self.part(group)
-        Layout(self.zones, self.lines, self.ignored)
+        for shape in Layout(self.zones, self.lines, self.ignored).shapes():
+            if self.detector != "none" and (untracked := set(shape.classes) - set(self.classes)):
+                what = f"{shape.kind} {shape.name!r}"
+                raise InputError(f"{what} counts {min(untracked)!r}, which is not in classes")
         if self.password_env and self.password_file:
             raise InputError("give password_env or password_file, not both")
         if self.detector and self.detections:

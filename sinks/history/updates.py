@@ -52,10 +52,13 @@ class MemoryStore:
     """Holds updates until they are taken."""
 
     def __init__(self, saved: Mapping[str, Saved] | None = None) -> None:
-        self.error: OSError | None = None
         self._saved = dict(saved or {})
         self._pending: dict[str, Update] = {}
         self._lock = threading.Lock()
+
+    @property
+    def error(self) -> OSError | None:
+        return None
 
     def load(self, camera: str) -> Saved:
         return self._saved.get(camera, Saved())

@@ -311,6 +311,33 @@ def test_a_wrong_query_is_refused_before_any_row(path, query, cause):
         csv_chunks(path, query)
 
 
+def test_a_write_that_hangs_is_reported_and_loses_nothing(path, monkeypatch):
+    with serving(path) as play, closing(sqlite3.connect(path, isolation_level=None)) as other:
+        with monkeypatch.context() as patch:
+            patch.setattr("steertrack.sinks.state._MAX_WRITE_SECONDS", 0.05)
+            other.execute("BEGIN EXCLUSIVE")
+            play(1, person(1, 100))
+            play(1, person(1, 200))
+            assert "does not return" in str(until(lambda: play.counts.error))
+        other.execute("ROLLBACK")
+    assert sums(table(path))[0] == 1
+
+
+def test_a_state_file_that_is_deleted_in_use_is_reported(path):
+    with pytest.raises(OSError, match="was deleted"), serving(path) as play:
+        path.unlink()
+        play(1, person(1, 280))
+
+
+def test_each_play_of_an_undated_recording_counts_its_own_people(path):
+    for plays in (1, 2):
+        with StateFile(path) as state:
+            counts = CameraCounts("door", SHOP, state, live=False)
+            counts.update(result(1, [person(1, 280)]))
+            counts.finish(Ending())
+        assert counts.totals.zones["till"].entered == plays
+
+
 def test_two_services_cannot_share_a_state_file(path):
     with serving(path), pytest.raises(OSError, match="another steertrack"):
         StateFile(path).open()

@@ -292,6 +292,11 @@ def test_certificates_are_verified_unless_waived(broker, certificate, tmp_path, 
         ('[[webhooks]]\nurl = "http://ann@127.0.0.1/hunter2@localhost"', "ambiguous"),
         (hook(1, 'cameras = ["dor"]'), "no camera or site named 'dor'"),
         (hook(1, 'shapes = ["gat"]'), "no zone or line named 'gat'"),
+        (
+            '[cameras.yard]\nsource = "a.mp4"\n'
+            'lines = [{name = "a", points = [[0, 0], [1, 1]], classes = ["dog"]}]',
+            "counts 'dog', which is not in classes",
+        ),
         (hook(1, 'events = ["enter"]'), "enter"),
         (hook(1, 'token_env = "SECRET"'), "one line of ASCII"),
     ],

@@ -8,6 +8,7 @@ import typer
 from ..benchmarks.command import Clips, Frames, Model, Models, NoPose, choices
 from ..options import split_list
 from .fleet import fleet
+from .history import history
 from .messaging import outputs, proxy
 from .recovery import recovery
 from .soak import memory, soak
@@ -116,5 +117,5 @@ def poses(
         print(table, flush=True)
 
 
-for command in (recovery, idle, startup, memory, soak, outputs, proxy, fleet):
+for command in (recovery, idle, startup, memory, soak, outputs, proxy, fleet, history):
     app.command()(command)
