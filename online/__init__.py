@@ -3,8 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .arrays import TrackArrays, as_detections, track_arrays
+from .rows import Row, settled_rows
 from .settings import IgnoredRegion, Settings
-from .types import Detections, Extras, Frame, InputError, Result, Track, Tracklet
+from .types import JOINTS, Pose, PoseObservation, PoseRequest, Detections, Extras, Frame, InputError, Result, Track, Tracklet
 
 if TYPE_CHECKING:
     from .tracker import Tracker
@@ -20,6 +22,15 @@ __all__ = [
     "Track",
     "Tracker",
     "Tracklet",
+    "JOINTS",
+    "Pose",
+    "PoseObservation",
+    "PoseRequest",
+    "Row",
+    "TrackArrays",
+    "as_detections",
+    "settled_rows",
+    "track_arrays",
 ]
 
 

@@ -4,7 +4,8 @@ Coordinates are pixels of the upright source frame, and times are stream seconds
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -55,6 +56,11 @@ class Frame:
     @property
     def height(self) -> int:
         return self.luma.shape[0]
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """Pickle the picture itself, since `bgr` may hold on to a decoder."""
+        values = {part.name: getattr(self, part.name) for part in fields(self)}
+        return Frame, tuple((values | {"bgr": partial(np.asarray, self.bgr())}).values())
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +123,7 @@ class PoseObservation:
     """The probability that the crop holds a person."""
     keypoints: np.ndarray
     """(17, 3): x, y and the probability that the joint is visible, in the order of `JOINTS`."""
-    silhouette: np.ndarray
+    silhouette: np.ndarray | None = None
     """(side, side) uint8 over the crop's unit square; 255 is surely the person."""
     anchors: np.ndarray | None = None
     """(2, 2): the hip centre and the point above the head that frame the network's next crop."""

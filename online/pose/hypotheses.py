@@ -200,6 +200,8 @@ class HypothesisBuilder:
 
 def _silhouette_at(observation: PoseObservation, points: np.ndarray) -> np.ndarray:
     """From 0 to 1: the network's silhouette at a 2D array of points in source pixels."""
+    if observation.silhouette is None:
+        return np.ones(points.shape)
     request, side = observation.request, len(observation.silhouette)
     turned = (points - complex(*request.center)) * np.exp(-1j * request.angle)
     cells = turned * side / request.size + (side - 1) * (0.5 + 0.5j)
