@@ -6,28 +6,40 @@ from typing import TYPE_CHECKING, Any
 from .arrays import TrackArrays, as_detections, track_arrays
 from .rows import Row, settled_rows
 from .settings import IgnoredRegion, Settings
-from .types import JOINTS, Pose, PoseObservation, PoseRequest, Detections, Extras, Frame, InputError, Result, Track, Tracklet
+from .types import (
+    JOINTS,
+    Detections,
+    Extras,
+    Frame,
+    InputError,
+    Pose,
+    PoseObservation,
+    PoseRequest,
+    Result,
+    Track,
+    Tracklet,
+)
 
 if TYPE_CHECKING:
     from .tracker import Tracker
 
 __all__ = [
+    "JOINTS",
     "Detections",
     "Extras",
     "Frame",
     "IgnoredRegion",
     "InputError",
-    "Result",
-    "Settings",
-    "Track",
-    "Tracker",
-    "Tracklet",
-    "JOINTS",
     "Pose",
     "PoseObservation",
     "PoseRequest",
+    "Result",
     "Row",
+    "Settings",
+    "Track",
     "TrackArrays",
+    "Tracker",
+    "Tracklet",
     "as_detections",
     "settled_rows",
     "track_arrays",

@@ -55,10 +55,9 @@ def as_detections(found: Any, names: ClassNames | None = None, **fields: Any) ->
     if scores is None and len(found.xyxy):
         raise InputError("the detections have no confidence; give each box one, from 0 to 1")
     data = getattr(found, "data", None)
-    if names is None and isinstance(data, Mapping) and "class_name" in data:
-        labels = list(data["class_name"])
-    else:
-        labels = None if ids is None else _labels(ids, names)
+    labels = data.get("class_name") if names is None and isinstance(data, Mapping) else None
+    if labels is None and ids is not None:
+        labels = _labels(ids, names)
     return Detections(found.xyxy, np.empty(0) if scores is None else scores, labels, **fields)
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from .arrays import DetectionArrays
 from .depth.stereo import Stereo
 from .frames.clock import MotionClock
 from .frames.history import FrameHistory
-from .frames.inputs import as_frame, check_detections
+from .frames.inputs import InputChecker
 from .frames.motion_gate import MotionGate
 from .frames.pyramid import ImagePyramid
 from .frames.scene_change import SceneChange
@@ -56,6 +57,7 @@ class Tracker:
         self._stereo = Stereo(settings)
         self._moving = MovingObjects(settings) if settings.motion_only else None
         self._masker = Masker(settings.params)
+        self._inputs = InputChecker(settings.motion_only)
         self._last_frame: Frame | None = None
         self._posing = False
         """Whether a pose network is at hand: somebody has asked for crops or brought a result."""
@@ -65,7 +67,7 @@ class Tracker:
     def update(
         self,
         frame: Frame | np.ndarray,
-        detections: Detections | None = None,
+        detections: Detections | DetectionArrays | None = None,
         *,
         poses: Sequence[PoseObservation] = (),
         extras: Extras | None = None,
@@ -75,9 +77,7 @@ class Tracker:
 
         `detections` and `poses` may be of an earlier frame; each says which.
         """
-        frame = as_frame(frame, time, self._last_frame)
-        if detections is not None:
-            check_detections(detections)
+        frame, detections = self._inputs.check(frame, time, detections, poses)
         self._clock.advance(self._last_frame, frame)
         self._last_frame = frame
         if self.scene and detections is None and self._skips(frame, self.scene):

@@ -34,7 +34,7 @@ def warm_up(new_tracker: Callable[[Settings], Any]) -> None:
             last = n == 8
             tracker.update(
                 frame,
-                found,
+                None if motion_only else found,
                 poses=[_stand_in(crop) for crop in crops],
                 extras=Extras(n > 6, last, last),
             )

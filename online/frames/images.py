@@ -29,7 +29,12 @@ def _as_bgr(image: np.ndarray) -> np.ndarray:
     if not isinstance(image, np.ndarray):
         what = "None, as after a failed read" if image is None else f"a {type(image).__name__}"
         raise InputError(f"an image must be a numpy array; this one is {what}")
-    if image.dtype != np.uint8 or not image.size or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
+    if (
+        image.dtype != np.uint8
+        or not image.size
+        or image.ndim < 2
+        or image.shape[2:] not in ((), (3,))
+    ):
         raise InputError(
             f"an image must be uint8, (height, width, 3) BGR or (height, width) grey; "
             f"this one is {image.dtype}, {image.shape}"

@@ -47,7 +47,9 @@ class InputChecker:
                 "such as its number over the frame rate, or time.monotonic() for a camera"
             )
         if detections is not None and self._motion_only:
-            raise InputError("a tracker with motion_only takes no detections; leave one of them out")
+            raise InputError(
+                "a tracker with motion_only takes no detections; leave one of them out"
+            )
         found = None if detections is None else _checked(detections, frame)
         for observation in poses:
             _check_pose(observation, frame)

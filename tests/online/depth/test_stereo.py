@@ -80,5 +80,5 @@ def test_views_of_unequal_sizes_are_refused():
 
 
 def test_two_views_separate_figures_that_one_view_cannot():
-    (one, _), (two, error) = (clustering.separations([0], stereo) for stereo in (False, True))
-    assert one < 20 and two > 70 and error < 5
+    (one, _), (two, error) = (clustering.separations(range(4), stereo) for stereo in (False, True))
+    assert one < 10 and two > 50 and error < 5

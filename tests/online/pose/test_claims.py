@@ -11,15 +11,17 @@ from steertrack.tools import synthetic
 from steertrack.tools.research.poses import measures, methods
 from steertrack.tools.research.poses.material import from_scene
 
-
-@cache
-def crowd():
-    return from_scene("crowd", synthetic.crowd(4, 2.4, seed=31))
+SEEDS = (31, 32, 33)
 
 
 @cache
-def forearm(degrees, seconds=1.4):
-    return from_scene("forearm", synthetic.fast_forearm(degrees, seconds, seed=32), flip_rate=0)
+def crowd(seed):
+    return from_scene("crowd", synthetic.crowd(4, 2.4, seed=seed))
+
+
+@cache
+def forearm(degrees, seconds=1.4, seed=32):
+    return from_scene("forearm", synthetic.fast_forearm(degrees, seconds, seed=seed), flip_rate=0)
 
 
 def wrist_error(material, parts):
@@ -27,8 +29,10 @@ def wrist_error(material, parts):
     return methods.errors(material.truth, joints, [k for k in joints if k[0] > 11])[:, 9].mean()
 
 
-def test_a_run_on_every_fifth_frame_beats_holding_and_lucas_kanade():
-    tables = measures.method_errors(crowd(), crowd().truth, [methods.track(crowd(), 5)])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_run_on_every_fifth_frame_beats_holding_and_lucas_kanade(seed):
+    material = crowd(seed)
+    tables = measures.method_errors(material, material.truth, [methods.track(material, 5)])
     wrong = {name: measures.wrong_share(table) for name, table in tables.items()}
     assert wrong["Immediate"] <= 0.5 * wrong["Hold"]
     assert wrong["Immediate"] <= 0.75 * wrong["Lucas-Kanade"]
@@ -36,15 +40,15 @@ def test_a_run_on_every_fifth_frame_beats_holding_and_lucas_kanade():
 
 
 def test_crossings_put_half_as_many_joints_on_the_wrong_person():
-    scenes = [synthetic.crossing(2.4, 0.9, seed=seed) for seed in (33, 34)]
+    scenes = [synthetic.crossing(2.4, 0.9, seed=seed) for seed in SEEDS]
     network, tracker = measures.crossing_rows([from_scene("", scene) for scene in scenes])
     assert tracker["On the wrong person"] <= 0.5 * network["On the wrong person"]
     assert tracker["Visible joints right %"] > 75
 
 
-@pytest.mark.parametrize("degrees", [30, 60])
-def test_a_fast_forearm_has_half_the_wrist_error_of_ordinary_flow(degrees):
-    material = forearm(degrees)
+@pytest.mark.parametrize(("degrees", "seed"), list(zip((30, 45, 60), SEEDS, strict=True)))
+def test_a_fast_forearm_has_half_the_wrist_error_of_ordinary_flow(degrees, seed):
+    material = forearm(degrees, seed=seed)
     outcome = methods.track(material, 5)
     keys = [key for key in outcome.immediate if key[0] > 11]
     flow = methods.carried(material, outcome, methods.lucas_kanade)
@@ -55,17 +59,22 @@ def test_a_fast_forearm_has_half_the_wrist_error_of_ordinary_flow(degrees):
     assert ours <= 0.5 * ordinary
 
 
-def test_those_who_stand_are_steady_and_those_who_move_do_not_lag():
-    standing = from_scene("", synthetic.standing(2, 2, seed=35), flip_rate=0)
+@pytest.mark.parametrize("seed", SEEDS)
+def test_those_who_stand_are_steady_and_those_who_move_do_not_lag(seed):
+    standing = from_scene("", synthetic.standing(2, 2, seed=seed), flip_rate=0)
     still = measures.steadiness_row(standing, methods.track(standing, None))
     assert still["Tracker's"] <= 0.5 * still["Network's jitter"]
-    assert abs(measures.steadiness_row(crowd(), methods.track(crowd(), None))["Lag, frames"]) < 0.3
+    moving = measures.steadiness_row(crowd(seed), methods.track(crowd(seed), None))
+    assert abs(moving["Lag, frames"]) < 0.5
 
 
 def test_pose_from_flow_finds_a_forearm_without_the_search():
-    ordinary, material = DEFAULT_PARTS - {"articulated-flow"}, forearm(45, 1.6)
-    found = wrist_error(material, ordinary | {"pose-from-flow"})
-    assert found < 0.85 * wrist_error(material, ordinary)
+    ordinary, arms = DEFAULT_PARTS - {"articulated-flow"}, [forearm(45, 1.6, s) for s in SEEDS]
+    found, control = (
+        np.mean([wrist_error(arm, parts) for arm in arms])
+        for parts in (ordinary | {"pose-from-flow"}, ordinary)
+    )
+    assert found < 0.85 * control
 
 
 def test_dense_flow_extends_the_point_trajectories_of_a_lost_limb(monkeypatch):

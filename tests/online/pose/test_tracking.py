@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from collections import Counter
 from dataclasses import replace
 
@@ -7,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online import InputError, Settings, Tracker
+from steertrack.online.params import Params
 from steertrack.online.pose.assignment import OWN, RIVAL, measure_distances
 from steertrack.online.pose.model import DEFAULT_PARTS
 from steertrack.online.pose.skeleton import MIRROR
@@ -115,13 +118,32 @@ def test_an_observation_that_is_not_of_this_world_is_ignored(value):
     assert last_errors(scene, play(scene, Settings(pose_rate=0), alter=spoilt)[0]).max() < 0.2
 
 
+def test_parts_that_are_off_are_imported_only_when_asked_for():
+    program = """
+import sys
+from steertrack.online import Settings, Tracker
+for parts in (None, {"dense-flow"}, {"segmentability"}, {"pose-from-flow"}):
+    Tracker(Settings(pose_parts=parts))
+    loaded = {name.rpartition(".")[2] for name in sys.modules if ".online.pose." in name}
+    print(*sorted(loaded & {"dense", "segmentability", "proposals"}))
+"""
+    lines = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
+    assert lines == ["", "dense", "dense segmentability", "dense proposals segmentability"]
+
+
+def test_a_changed_number_reaches_its_own_tracker_alone():
+    scene, sooner = synthetic.standing(1, 2), Params().changed({"pose_scheduler.max_wait": 0.3})
+    changed, usual = (len(play(scene, Settings(params=params))[1]) for params in (sooner, Params()))
+    assert changed >= usual + 2
+
+
 def test_an_unknown_part_is_refused_by_name():
     with pytest.raises(InputError, match="'elbows'"):
         Tracker(Settings(pose_parts=frozenset({"elbows"})))
 
 
 @given(st.lists(st.sets(st.integers(1, 12)), max_size=8))
-def test_the_roster_keeps_rows_for_life_and_hands_out_clean_ones(generations):
+def test_the_table_keeps_rows_for_life_and_hands_out_clean_ones(generations):
     table, known = PoseTable(), set()
     for tick, ids in enumerate(generations):
         rows = table.keep(ids, tick)

@@ -15,6 +15,7 @@ from steertrack.online.scene import Figure, Scene, Silhouette
 from steertrack.online.segment.masks import Masker
 from steertrack.online.trajectories.affinity import Affinities
 from steertrack.online.trajectories.store import Trajectories
+from steertrack.online.types import Mask
 from steertrack.tools import synthetic
 from steertrack.tools.evaluation.masks import paint_masks, score_masks
 
@@ -45,9 +46,18 @@ def mean_iou(scene, results):
     return score_masks(truth, found).exclusive_iou
 
 
-@pytest.mark.parametrize(("posed", "least"), [(True, 0.82), (False, 0.75)])
-def test_masks_follow_the_visible_pixels(posed, least):
-    assert mean_iou(CROWD, tracked(CROWD, range(99), posed)[8:]) > least
+@pytest.mark.parametrize("seed", range(3))
+def test_masks_follow_the_visible_pixels_far_better_than_boxes(seed):
+    scene = synthetic.crowd(4, 1.2, fps=15, seed=seed)
+    posed, plain = (tracked(scene, range(99), posed)[8:] for posed in (True, False))
+    boxes = mean_iou(scene, [replace(r, masks=[box_mask(t) for t in r.tracks]) for r in plain])
+    assert mean_iou(scene, posed) > max(0.75, mean_iou(scene, plain))
+    assert mean_iou(scene, plain) > max(0.65, boxes + 0.15)
+
+
+def box_mask(track):
+    left, top, right, bottom = np.clip(track.box, 0, (640, 360) * 2).round().astype(int)
+    return Mask(track.id, left, top, np.ones((bottom - top, right - left), bool))
 
 
 def test_masks_are_in_source_pixels_when_the_tracker_works_on_fewer():

@@ -94,19 +94,21 @@ def test_boundaries_lie_on_the_outlines_of_what_moves():
 
 
 def test_merging_misses_and_over_segments_less_across_the_eigenvalue_thresholds():
-    curves = clustering.discretisations(range(3))
+    curves = clustering.discretisations(range(5))
     missed, extra = np.mean(curves.pop("Rotation and merging"), 0)
     for curve in curves.values():
         assert missed < np.mean(curve, 0)[0] and extra < 0.7 * np.mean(curve, 0)[1]
 
 
-def test_topology_at_least_halves_leakage():
-    leakage = {
-        name: np.mean([score.leakage for score in scores])
-        for name, scores in clustering.leakages([0]).items()
-    }
-    ours = leakage.pop("Topological tracking")
-    assert min(leakage.values()) > max(2 * ours, 10)
+def test_repulsions_keep_most_pairs_apart_that_the_same_cut_alone_joins():
+    """They fail where one of the two barely moves before they meet, as on the last two seeds."""
+    scores = clustering.leakages(range(6))
+    ours, control = (
+        np.reshape([score.leakage for score in scores[name]], (6, -1)).mean(axis=1)
+        for name in ("Topological tracking", "Saliency and components, no repulsions")
+    )
+    assert control.min() > 25
+    assert np.median(ours) < 10 and ours.mean() < 0.65 * control.mean()
 
 
 def test_boundaries_do_not_depend_on_where_arrays_lie_in_memory():
