@@ -15,7 +15,7 @@ class Subject(NamedTuple):
 
     frame: int
     boxes: np.ndarray
-    """(n, 4), in working pixels."""
+    """(n, 4), in working pixels. For the `part` model, each limb part's two ends: (..., 2, 2)."""
     scale: float
     """Working pixels per source pixel."""
     box_ids: np.ndarray | None = None

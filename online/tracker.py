@@ -52,7 +52,7 @@ class Tracker:
         self._gate = MotionGate(settings.params.motion_gate)
         self._scene_change = SceneChange(settings.params.scene_change)
         self._points = PointTracker(settings, history, probe)
-        self._poses = PoseTracker(settings)
+        self._poses = PoseTracker(settings, history, probe)
         self._tracks = Tracks(settings, history, probe, self._poses.settled, first_id)
         self._stereo = Stereo(settings)
         self._moving = MovingObjects(settings) if settings.motion_only else None

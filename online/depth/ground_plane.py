@@ -19,8 +19,8 @@ def body_heights(boxes: np.ndarray, params: GroundPlaneParams) -> np.ndarray:
 class GroundPlane:
     """Learns from confident detections, and says which boxes no person could fill."""
 
-    def __init__(self, params: GroundPlaneParams | None = None) -> None:
-        self._params = params or GroundPlaneParams()
+    def __init__(self, params: GroundPlaneParams) -> None:
+        self._params = params
         # One sample per place and size, so that a poster or a guard counts once.
         self._places: OrderedDict[tuple[int, ...], tuple[float, float, float]] = OrderedDict()
         self._unfitted = 0

@@ -36,7 +36,7 @@ class Stereo:
         disparities, store = scene.affinities.disparity, scene.trajectories
         if scene.frame.right is None:
             if self._scene is not None:
-                disparities[:] = np.nan
+                scene.affinities.set_disparities(np.s_[:], np.nan)
                 self._scene = self._views = None
             return
         if scene.frame.right.shape != scene.frame.luma.shape:
@@ -52,7 +52,8 @@ class Stereo:
         slots = store.living()
         before = np.where(store.age[slots] > 1, disparities[slots], np.float32(np.nan))
         points = store.positions().take(slots, 0)
-        disparities[slots] = match_rows(*self._views, points, before, self._params)
+        found = match_rows(*self._views, points, before, self._params)
+        scene.affinities.set_disparities(slots, found)
         if self._baseline is None:
             self._learn_heights(scene)
 

@@ -40,6 +40,11 @@ class InputChecker:
             raise InputError(f"frame {frame.index} came after frame {index}")
         if frame.time < last_time:
             raise InputError(f"time went back from {last_time:g} s to {frame.time:g} s")
+        if not 0 <= frame.time < math.inf:
+            raise InputError(
+                f"frame {frame.index} has the time {frame.time:g}; give seconds from 0 up, such as "
+                "its number over the frame rate, or time.monotonic() for a camera"
+            )
         shared_time = self._shared_time + 1 if frame.time == last_time else 1
         if shared_time > MAX_SHARED_TIME:
             raise InputError(
@@ -65,11 +70,6 @@ def _as_frame(frame: Frame | np.ndarray, index: int, time: float | None) -> Fram
     if max(frame.luma.shape) > MAX_FRAME_SIDE:
         raise InputError(
             f"the frame is {frame.width}x{frame.height}; the limit is {MAX_FRAME_SIDE} a side"
-        )
-    if not 0 <= frame.time < math.inf:
-        raise InputError(
-            f"frame {frame.index} has the time {frame.time:g}; give seconds from 0 up, such as "
-            "its number over the frame rate, or time.monotonic() for a camera"
         )
     return frame
 

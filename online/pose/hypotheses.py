@@ -23,7 +23,7 @@ from .skeleton import (
     as_points,
     torso_height,
 )
-from .snapshots import Snapshot, sample
+from .snapshots import Snapshot, sample, view_of
 from .table import HYPOTHESES, PROPOSAL, RING
 
 _HALVES = (np.arange(1, 11), np.arange(11, COUNT))
@@ -118,13 +118,13 @@ class HypothesisBuilder:
         hypothesis["distances"] = hypothesis["misfit"] = 0
 
         snapshot = self.snapshots[max(tick, min(self.snapshots))]
-        there = hypothesis["path"][snapshot.tick % RING].tolist()
+        there, view = hypothesis["path"][snapshot.tick % RING].tolist(), view_of(snapshot.picture)
         for limb, chain in enumerate(LIMBS.tolist()):
             for part in range(2):
                 start, end = there[chain[part]], there[chain[part + 1]]
                 hypothesis["bones"][limb, part] = abs(end - start)
                 width = HALF_WIDTHS[limb, part] * person["torso"]
-                sample_part(snapshot.view, start, end, width, hypothesis["template"][limb, part])
+                sample_part(view, start, end, width, hypothesis["template"][limb, part])
 
     def measure(self, row: int, k: int, tick: int) -> None:
         measure_distances(self.people, self.rows, row, k, tick, self.snapshots[tick].owned)

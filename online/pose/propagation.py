@@ -16,7 +16,7 @@ from .limbs.appearance import SAMPLES
 from .limbs.search import Limb, fit_limb
 from .model import Parts
 from .skeleton import COUNT, GROUP, HALF_WIDTHS, LIMBS, TRUNK, from_segment, length, squared
-from .snapshots import OwnedPoints, PyramidView, Snapshot
+from .snapshots import OwnedPoints, PyramidView, Snapshot, view_of
 from .table import RING
 
 # Each probe lies between two joints: the first, the second, and how far along.
@@ -55,11 +55,11 @@ def propagate(
     if parts.flow:
         starts, steps = probes.view(np.float32), guesses.view(np.float32)
         pairs, ok = track_points(
-            source.picture, target.picture, starts.reshape(-1, 2), steps.reshape(-1, 2)
+            source.picture, target.picture, starts.reshape(-1, 2), steps.reshape(-1, 2), params.flow
         )
         moved, passed = pairs.view(np.complex64).reshape(shape), ok.reshape(shape)
-    lost = np.zeros((len(jobs), len(LIMBS)), bool)
-    _move(people, jobs, *step, params.limb_search, target.view, probes, moved, passed, shifts, lost)
+    lost, view = np.zeros((len(jobs), len(LIMBS)), bool), view_of(target.picture)
+    _move(people, jobs, *step, params.limb_search, view, probes, moved, passed, shifts, lost)
     return lost
 
 

@@ -46,11 +46,10 @@ class PoseScheduler:
         for track in self._tracks.keys() - table.rows.keys():
             del self._tracks[track]
 
-    def requests(
-        self, scene: Scene, table: PoseTable, tick: int, limit: int | None
-    ) -> list[PoseRequest]:
+    def requests(self, scene: Scene, table: PoseTable, limit: int | None) -> list[PoseRequest]:
         """The most urgent first. What is returned counts as issued."""
         time, due, params = scene.frame.time, [], self._params
+        tick = scene.history.tick
         drifts = table.records["drift"][:, tick % RING].copy()
         soonest = 1 / self._rate - 1e-6 if self._rate else 1e-9
         for figure in scene.figures:

@@ -1,14 +1,13 @@
 """What is kept of a recent frame, so that a late observation can be tracked from it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from ..frames.history import MOTION_DEPTH
 from ..frames.pyramid import ImagePyramid
 from ..scene import Scene
-from ..trajectories.store import DEPTH
 from .skeleton import as_pairs, as_points
 
 
@@ -29,24 +28,24 @@ class OwnedPoints(NamedTuple):
     now: np.ndarray
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Snapshot:
-    tick: int
-    time: float
-    picture: ImagePyramid
-    view: PyramidView
-    owned: OwnedPoints
+    """Who owned which points in one frame. Its picture stays in the history."""
 
+    def __init__(self, scene: Scene) -> None:
+        self._history, store = scene.history, scene.trajectories
+        self.tick = scene.history.tick
+        self.time = float(scene.history.motion_times[self.tick % MOTION_DEPTH])
+        slots = store.living()
+        slots = slots[(store.owner[slots] > 0) & (store.age[slots] > 0)]
+        slots = slots[np.argsort(store.owner[slots], kind="stable")]
+        before, now = (as_points(store.positions(back))[slots] for back in (1, 0))
+        self.owned = OwnedPoints(store.owner[slots], before, now)
 
-def take_snapshot(scene: Scene, tick: int) -> Snapshot:
-    store = scene.trajectories
-    slots = store.living()
-    slots = slots[(store.owner[slots] > 0) & (store.age[slots] > 0)]
-    slots = slots[np.argsort(store.owner[slots], kind="stable")]
-    before, now = (as_points(store.positions(back))[slots] for back in (1, 0))
-    owned = OwnedPoints(store.owner[slots], before, now)
-    time = float(store.times[store.tick % DEPTH])
-    return Snapshot(tick, time, scene.picture.to_keep(), view_of(scene.picture), owned)
+    @property
+    def picture(self) -> ImagePyramid:
+        picture = self._history.picture_at(self.tick)
+        assert picture, "a snapshot must not outlive its picture"
+        return picture
 
 
 def view_of(picture: ImagePyramid) -> PyramidView:

@@ -9,7 +9,7 @@ from ..numerics.jit import kernel
 from ..numerics.spectral import Graph, graph_from_edges
 from ..params import Params
 from ..scene import Scene
-from ..trajectories.affinity import SIGMA, VELOCITY_SPAN, affinity
+from ..trajectories.affinity import affinity
 from ..trajectories.store import DEPTH
 from .discontinuities import embed, fragment, merges
 from .patch import Patch
@@ -63,8 +63,8 @@ def frame_graph(scene: Scene, params: Params) -> tuple[np.ndarray, Graph]:
     The tracker keeps affinities only near people, and a request for boundaries must not change
     them. These come from the ring, between neighbours at every scale.
     """
-    store = scene.trajectories
-    span = max(store.frames_within(VELOCITY_SPAN), 1)
+    store, history = scene.trajectories, scene.history
+    span = max(history.frames_within(params.affinity.velocity_span), 1)
     slots = store.living()
     slots = slots[store.age[slots] >= min(span, max(store.age[slots].max(initial=0), 1))]
     points, count = store.positions()[slots], len(slots)
@@ -74,9 +74,9 @@ def frame_graph(scene: Scene, params: Params) -> tuple[np.ndarray, Graph]:
     first, column = np.nonzero((partners < count) & (partners != np.arange(count)[:, None]))
     second = partners[first, column]
     weights = _affinities(
-        slots[first], slots[second], store.ring, store.times, store.tick, store.age,
-        span, store.frames_within(params.boundaries.span), scene.picture.height / 5,
-        params.boundaries.sigma_factor * SIGMA,
+        slots[first], slots[second], store.ring, history.motion_times, history.tick, store.age,
+        span, history.frames_within(params.boundaries.span), scene.picture.height / 5,
+        params.boundaries.sigma_factor * params.affinity.sigma,
     )  # fmt: skip
     return points, graph_from_edges(count, np.ascontiguousarray(first), second, weights)
 

@@ -1,7 +1,6 @@
 """The segmentation of one figure from its surroundings, frame after frame (thesis 3.3.2)."""
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -22,8 +21,6 @@ from .regions import Regions, find_regions
 class Maps(NamedTuple):
     """What all the figures of a frame consult. Each map covers the frame, at its own size."""
 
-    pictures: Sequence[ImagePyramid]
-    """The last few, ending with the present one."""
     change: np.ndarray
     taken: np.ndarray
     """255 where a nearer figure's mask lies, else 127 where any lay in the last frame."""
@@ -56,7 +53,7 @@ class _View(NamedTuple):
         store, patch, labels = self.scene.trajectories, self.patch, self.regions.labels
         left, top = (patch.left - earlier.left) / patch.step, (patch.top - earlier.top) / patch.step
         hints, votes, across, down = trajectory_hints(
-            labels, patch[:3], (left, top), store.ring, store.tick, back,
+            labels, patch[:3], (left, top), store.ring, store.history.tick, back,
             store.living(), store.age, store.owner, self.figure.id,
         )  # fmt: skip
         own = (-moved[0], -moved[1]) if math.isnan(across) else (across, down)
@@ -69,17 +66,18 @@ class _View(NamedTuple):
     def warp(self, match: _Match, values: np.ndarray, fade: float = 1.0) -> np.ndarray:
         return warp(self.regions.labels, match.shifts, match.costs, values, fade, self.params)
 
-    def warp_silhouette(
-        self, seen: Silhouette, last: _Match, pictures: Sequence[ImagePyramid]
-    ) -> np.ndarray:
+    def warp_silhouette(self, seen: Silhouette, last: _Match, max_delay: int) -> np.ndarray:
         """Warp a silhouette, limb by limb, from the frame that it was computed on."""
-        back, step = self.scene.trajectories.frames_since(seen.frame), self.patch.step
-        if back is None or not 0 < back < len(pictures):
+        history, step = self.scene.history, self.patch.step
+        tick = history.tick_of(seen.frame)
+        back = 0 if tick is None else history.tick - tick
+        picture = history.picture_at(history.tick - back)
+        if picture is None or not 0 < back < max_delay:
             return _signed(seen.pixels, self.patch, seen.to_picture)
         if back > 1:
             x, y = ((seen.to_picture - seen.seen_at) @ (0.5, 0.5, 1)).tolist()
             there = self.patch.moved(-round(x / step), -round(y / step))
-            last = self.match(back, (x, y), there, there.colours(pictures[-1 - back]))
+            last = self.match(back, (x, y), there, there.colours(picture))
         return self.warp(last, _signed(seen.pixels, last.patch, seen.seen_at))
 
 
@@ -108,11 +106,11 @@ class FigureSegmenter:
         view = _View(scene, figure, patch, image, find_regions(image, superpixels), superpixels)
         (x, y), (last_x, last_y) = _centre(figure.box), self._centre
         match = view.match(1, (x - last_x, y - last_y), self.patch, self._image)
-        elapsed = scene.trajectories.elapsed() if scene.previous else 0.0
+        elapsed = scene.history.elapsed() if scene.previous else 0.0
         fade = math.exp(-elapsed / params.silhouette_life)
         self._silhouette = view.warp(match, self._silhouette, fade)
         if (seen := figure.silhouette) is not None and seen.frame != self._silhouette_frame:
-            self._blend(view, seen, view.warp_silhouette(seen, match, maps.pictures))
+            self._blend(view, seen, view.warp_silhouette(seen, match, params.max_delay_frames))
 
         evidence, labels = self._gather(view, match, maps, elapsed), view.regions.labels
         seeds, holds, moving = cues.seed_superpixels(

@@ -1,12 +1,10 @@
 """A mask of what is visible of each track, nearest first."""
 
 import math
-from collections import deque
 
 import cv2
 import numpy as np
 
-from ..frames.pyramid import ImagePyramid
 from ..params import Params
 from ..params.segment import MaskParams
 from ..scene import Figure, Scene
@@ -17,10 +15,10 @@ from .patch import Patch, area, clip_box
 
 
 class Masker:
-    """Reads scenes and changes nothing in them. After a skipped frame it starts afresh."""
+    """Reads scenes and changes nothing in them. It starts afresh if it has missed one."""
 
     def __init__(self, params: Params) -> None:
-        self._params = params
+        self._params, self._tick = params, -1
         self._run: _Run | None = None
 
     def masks(self, scene: Scene, foreground: np.ndarray | None = None) -> list[Mask]:
@@ -28,7 +26,10 @@ class Masker:
 
         `foreground` is a map in -1..1 of what moves, over the whole frame at any size.
         """
-        if self._run is None or self._run.pictures[-1] is not scene.previous:
+        step, self._tick = scene.history.tick - self._tick, scene.history.tick
+        if step == 0:  # the motion gate skipped this frame: nobody is there, and nothing is new
+            return []
+        if self._run is None or step > 1 or scene.previous is None:
             self._run = _Run(scene, self._params)
         return self._run.masks(scene, foreground)
 
@@ -38,7 +39,6 @@ class _Run:
 
     def __init__(self, scene: Scene, params: Params) -> None:
         self._params = params
-        self.pictures: deque[ImagePyramid] = deque(maxlen=params.masks.max_delay_frames)
         self._segmenters: dict[int, FigureSegmenter] = {}
         self._reported: dict[int, float] = {}
         self._background = Background(scene.picture, params.background)
@@ -47,9 +47,8 @@ class _Run:
 
     def masks(self, scene: Scene, foreground: np.ndarray | None) -> list[Mask]:
         picture, taken = scene.picture, self._taken
-        self.pictures.append(picture)
         cv2.threshold(taken, 254, 127, cv2.THRESH_BINARY, taken)
-        maps = Maps(self.pictures, self._background.compare(scene), taken, foreground)
+        maps = Maps(self._background.compare(scene), taken, foreground)
         time, linger = scene.frame.time, self._params.masks.linger
         self._reported = {i: then for i, then in self._reported.items() if time - then < linger}
         self._reported |= {figure.id: time for figure in scene.figures if figure.reported}

@@ -14,7 +14,6 @@ from .store import CAPACITY, DEPTH, Trajectories
 
 NEIGHBOURS = 8
 BLOCKS = 3
-SIGMA, VELOCITY_SPAN = 0.004, 0.2  # SHIM
 _NEAREST = 0.05
 """Heights: points that are closer still count as this far apart."""
 _CELL = 16

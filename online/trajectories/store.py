@@ -16,8 +16,8 @@ DEPTH = MOTION_DEPTH
 class Trajectories:
     """Arrays are indexed by slot. A trajectory keeps its slot for life; then it is reused."""
 
-    def __init__(self, history: FrameHistory | None = None, flow: FlowParams | None = None) -> None:
-        self.history, self._flow = history or FrameHistory(), flow or FlowParams()
+    def __init__(self, history: FrameHistory, flow: FlowParams | None = None) -> None:
+        self.history, self._flow = history, flow or FlowParams()
         self.ring = np.zeros((DEPTH, CAPACITY, 2), np.float32)
         """Working pixels; row `tick % DEPTH` is the present."""
         self.age = np.zeros(CAPACITY, np.int32)
@@ -38,20 +38,6 @@ class Trajectories:
         self._living = np.empty(0, np.intp)
         self._serials_used = 0
         self._lost_serials = np.empty(0, np.int64)
-
-    # SHIM
-    tick = property(lambda self: self.history.tick)
-    times = property(lambda self: self.history.motion_times)
-
-    def elapsed(self) -> float:
-        return self.history.elapsed()
-
-    def frames_within(self, seconds: float) -> int:
-        return self.history.frames_within(seconds)
-
-    def frames_since(self, index: int) -> int | None:
-        tick = self.history.tick_of(index)
-        return None if tick is None or self.tick - tick >= DEPTH else self.tick - tick
 
     def living(self) -> np.ndarray:
         """The slots in use, oldest trajectory first."""

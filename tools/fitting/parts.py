@@ -1,22 +1,20 @@
 """Fit the logistic regression that re-ranks limb candidates (thesis 5.3.5), on seeded scenes.
 
-python -m steertrack.tools.fitting.parts > weights.py && mv weights.py online/pose/
+python -m tools.fitting.parts > weights.py && mv weights.py online/pose/mrf/
 """
 
 from collections.abc import Iterable
-from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from steertrack.online import Settings, Tracker
+from steertrack.online.params import Params
 from steertrack.online.pose.model import DEFAULT_PARTS
-from steertrack.online.pose.mrf import segmentability
-from steertrack.online.pose.mrf.segmentability import FEATURES, INNER, OUTER
-from steertrack.online.pose.skeleton import as_points
-from steertrack.online.scene import Scene
+from steertrack.online.pose.mrf.segmentability import INNER, OUTER
+from steertrack.online.pose.skeleton import as_points, torso_height
+from steertrack.online.probe import Features, Probe, Subject
 from steertrack.online.types import PoseObservation
 
 from .. import synthetic
@@ -36,53 +34,60 @@ def training_scenes() -> list[synthetic.SyntheticScene]:
     ]
 
 
-def examples(scenes: Iterable[synthetic.SyntheticScene]) -> tuple[np.ndarray, np.ndarray]:
-    """Every part candidate's features, and the confidence that it deserves."""
-    features: list[np.ndarray] = []
-    targets: list[np.ndarray] = []
-    measure = segmentability.part_features
+class _Collector(Probe):
+    """Keeps every part candidate's features, and the confidence that it deserves."""
 
-    def recorded(scene: Scene, torso: float, points: np.ndarray, *scores: Any) -> np.ndarray:
-        found = measure(scene, torso, points, *scores)
-        people = as_points(made.truth(scene.frame.index).joints[..., :2])
-        errors = min((np.abs(points - true[:, None]) / torso for true in people), key=np.median)
-        features.append(found.reshape(-1, len(FEATURES)))
-        targets.append(
-            np.exp(-(errors[INNER, :, None] + errors[OUTER, None]) / _ERROR_SCALE).ravel()
-        )
-        return 0 * found  # nothing is discarded, so the fit does not depend on the last one
+    def __init__(self, scene: synthetic.SyntheticScene) -> None:
+        self._scene = scene
+        self.examples: list[tuple[Features, np.ndarray]] = []
 
-    with patch.object(segmentability, "part_features", recorded):
-        for made in scenes:
-            tracker = Tracker(Settings(pose_parts=DEFAULT_PARTS | {"segmentability"}))
-            seen: list[PoseObservation] = []
-            for frame in made:
-                found = (
-                    synthetic.noisy_detections(made, frame.index) if frame.index % 5 == 1 else None
-                )
-                tracker.update(frame, found, poses=seen)
-                seen = [synthetic.noisy_pose(made, crop) for crop in tracker.pose_requests()]
-    return np.concatenate(features), np.concatenate(targets)
+    def judged(self, model: str, features: Features, subject: Subject) -> None:
+        if model == "part":
+            ends, joints = as_points(subject.boxes) / subject.scale, np.column_stack([INNER, OUTER])
+            errors = (
+                np.abs(ends - true[joints][:, None, None]).sum(axis=-1) / torso_height(true)
+                for true in as_points(self._scene.truth(subject.frame).joints[..., :2])
+            )
+            self.examples.append((features, np.exp(-min(errors, key=np.median) / _ERROR_SCALE)))
 
 
-def fit(features: np.ndarray, targets: np.ndarray) -> np.ndarray:
+def examples(scenes: Iterable[synthetic.SyntheticScene]) -> tuple[Features, np.ndarray]:
+    """Nothing is discarded meanwhile, so that a fit does not depend on the last one."""
+    params = Params().changed({"segmentability.kept_share": 0})
+    settings, found = Settings(pose_parts=DEFAULT_PARTS | {"segmentability"}, params=params), []
+    for scene in scenes:
+        collector = _Collector(scene)
+        tracker, seen = Tracker(settings, probe=collector), list[PoseObservation]()
+        for frame in scene:
+            boxes = synthetic.noisy_detections(scene, frame.index) if frame.index % 5 == 1 else None
+            tracker.update(frame, boxes, poses=seen)
+            seen = [synthetic.noisy_pose(scene, crop) for crop in tracker.pose_requests()]
+        found += collector.examples
+    features, targets = zip(*found, strict=True)
+    columns = {name: np.concatenate([f[name] for f in features], None) for name in features[0]}
+    return columns, np.concatenate(targets, None)
+
+
+def fit(columns: Features, targets: np.ndarray) -> dict[str, float]:
     """The weights of least cross-entropy, for targets from 0 to 1."""
+    features = np.column_stack(list(columns.values()))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = features @ weights
-        entropy = np.mean(np.logaddexp(0, odds) - targets * odds)
-        slope = features.T @ (expit(odds) - targets) / len(targets)
+        logits = features @ weights
+        entropy = np.mean(np.logaddexp(0, logits) - targets * logits)
+        slope = features.T @ (expit(logits) - targets) / len(targets)
         return entropy + _RIDGE * weights @ weights, slope + 2 * _RIDGE * weights
 
-    return minimize(loss, np.zeros(features.shape[1]), jac=True, method="BFGS").x
+    weights = minimize(loss, np.zeros(len(columns)), jac=True, method="BFGS").x
+    return dict(zip(columns, weights.tolist(), strict=True))
 
 
 def main() -> None:
     weights = fit(*examples(training_scenes()))
-    print('"""Written by `python -m steertrack.tools.fitting.parts`."""\n\nPART_WEIGHTS = (')
-    for name, weight in zip(FEATURES, weights, strict=True):
-        print(f"    {weight:.2f},  # {name}")
-    print(")")
+    print('"""Written by `python -m tools.fitting.parts`."""\n\nPART_WEIGHTS = {')
+    for name, weight in weights.items():
+        print(f'    "{name}": {weight:.2f},')
+    print("}")
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ def _lean(joints: np.ndarray) -> complex:
 def _colours(snapshot: Snapshot, places: np.ndarray, spacing: float) -> np.ndarray:
     """(3, side, side): Y, U and V at these places."""
     level = min(int(np.log2(max(spacing, 1))), len(snapshot.picture.levels) - 1)
-    planes = (snapshot.picture.levels[level], *snapshot.view.chroma)
+    planes = (snapshot.picture.levels[level], *snapshot.picture.half_chroma)
     shrinks = 0.5**level, 0.5, 0.5
     return np.stack([sample(plane, places * by) for plane, by in zip(planes, shrinks, strict=True)])
 

@@ -5,21 +5,24 @@ from scipy.special import expit
 
 from ...numerics.spectral import Graph, eigenvectors
 from ...params.pose import SegmentabilityParams
+from ...probe import Probe, Subject
 from ...scene import Scene
-from ..skeleton import COUNT, HALF_WIDTHS, LIMBS, as_points, from_segments
+from ..skeleton import COUNT, HALF_WIDTHS, LIMBS, as_pairs, as_points, from_segments
 from .weights import PART_WEIGHTS
 
-FEATURES = ("bias", "segmentability", "max_marginal", "angle", "votes")
 INNER, OUTER = LIMBS[:, :2].ravel(), LIMBS[:, 1:].ravel()
 """The two joints of each of the eight parts."""
 
 
 def discard_unlikely(
-    scene: Scene, torso: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray,
-    params: SegmentabilityParams,
+    scene: Scene, params: SegmentabilityParams, probe: Probe, torso: float, points: np.ndarray,
+    marginals: np.ndarray, votes: np.ndarray,
 ) -> np.ndarray:  # fmt: skip
     """Which of the (17, candidates) to drop: those whose best part has a low confidence."""
-    parts = expit(part_features(scene, torso, points, marginals, votes, params) @ PART_WEIGHTS)
+    features = part_features(scene, torso, points, marginals, votes, params)
+    ends = np.stack(np.broadcast_arrays(points[INNER, :, None], points[OUTER, None]), axis=-1)
+    probe.judged("part", features, Subject(scene.frame.index, as_pairs(ends), scene.picture.scale))
+    parts = expit(sum(PART_WEIGHTS[name] * values for name, values in features.items()))
     confidence = np.zeros(points.shape)
     np.maximum.at(confidence, INNER, parts.max(axis=2))
     np.maximum.at(confidence, OUTER, parts.max(axis=1))
@@ -29,8 +32,8 @@ def discard_unlikely(
 def part_features(
     scene: Scene, torso: float, points: np.ndarray, marginals: np.ndarray, votes: np.ndarray,
     params: SegmentabilityParams,
-) -> np.ndarray:  # fmt: skip
-    """(8, inner candidates, outer candidates, features)."""
+) -> dict[str, np.ndarray]:  # fmt: skip
+    """Each is (8 parts, inner candidates, outer candidates)."""
     starts, ends = points[INNER, :, None], points[OUTER, None, :]
     slots = scene.trajectories.living()
     places = as_points(scene.trajectories.positions())[slots]
@@ -54,14 +57,13 @@ def part_features(
     likely = np.exp(marginals - marginals.max(axis=1, keepdims=True))
     # The sine stands in for the thesis's tangent, which has no bound.
     angle = np.abs(np.cos(np.angle(ends - points[np.repeat(LIMBS[:, 0], 2), :, None])))
-    columns = (
-        np.ones_like(score),
-        normalised(score),
-        normalised(pairs(likely, np.minimum)),
-        angle,
-        pairs(np.exp(votes), np.add),
-    )
-    return np.stack(columns, axis=-1)
+    return {
+        "bias": np.ones_like(score),
+        "segmentability": normalised(score),
+        "max_marginal": normalised(pairs(likely, np.minimum)),
+        "angle": angle,
+        "votes": pairs(np.exp(votes), np.add),
+    }
 
 
 def segmentability(affinities: np.ndarray, figure: np.ndarray, ground: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ...frames.history import FrameHistory
 from ...params import Params
 from ..assignment import assigned
 from ..estimates import NOW, THEN
@@ -20,18 +21,18 @@ _JOINTS = np.arange(COUNT)
 
 
 def choose(
-    person: np.void, now: int, times: np.ndarray, params: Params, parts: Parts,
+    person: np.void, history: FrameHistory, params: Params, parts: Parts,
     pruner: Pruner | None = None,
 ) -> None:  # fmt: skip
     """Set the person's `chosen` and `occluded`, and each hypothesis's `trust`.
 
     The MRF's frames are those of the hypotheses, and the present one. Between them every joint
-    stays on its trajectory. `times` is the ring of the frames' times.
+    stays on its trajectory.
     """
     hypotheses, rejected = person["hypotheses"], params.hypotheses.rejected
     used = np.flatnonzero(hypotheses["used"])
-    own_ticks = hypotheses["tick"][used].clip(now - RING + 1)
-    ticks = np.unique(np.append(own_ticks, now))
+    own_ticks = hypotheses["tick"][used].clip(history.tick - RING + 1)
+    ticks = np.unique(np.append(own_ticks, history.tick))
     at = ticks % RING
     points = hypotheses["path"][used[:, None], at].transpose(1, 2, 0) / person["torso"]
     confidence, visibility = hypotheses["confidence"][used].T, hypotheses["visibility"][used].T
@@ -42,7 +43,7 @@ def choose(
     if parts.mrf:
         drift = np.abs(person["drift"][at, :, None] - hypotheses["drift"][used].T)
         candidates = Candidates(
-            times[at],
+            history.stamps(ticks)[1],
             np.ascontiguousarray(points, complex),
             *(np.ascontiguousarray(array, float) for array in (drift, confidence, visibility)),
         )

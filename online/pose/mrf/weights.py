@@ -1,9 +1,9 @@
-"""Written by `python -m steertrack.tools.fitting.parts`."""
+"""Written by `python -m tools.fitting.parts`."""
 
-PART_WEIGHTS = (
-    -1.51,  # bias
-    0.06,  # segmentability
-    1.54,  # max_marginal
-    -0.40,  # angle
-    0.31,  # votes
-)
+PART_WEIGHTS = {
+    "bias": -1.51,
+    "segmentability": 0.06,
+    "max_marginal": 1.54,
+    "angle": -0.40,
+    "votes": 0.31,
+}

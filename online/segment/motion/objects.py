@@ -11,6 +11,7 @@ from ...params.segment import ObjectParams
 from ...scene import Scene
 from ...settings import Settings
 from ...types import Detections
+from ...variants import VARIANTS
 from .saliency import Saliency
 from .separation import separate
 from .topology import Topology
@@ -44,7 +45,7 @@ class MovingObjects:
         topology.forget(saliency.new_slots)
         points = store.positions().take(slots, 0)
         components = list(_components(saliency, slots, points, params))
-        if self._settings.method != "no-steering":
+        if VARIANTS[settings.method].steering:
             topology.record([component.slots for component in components], scene.frame.time)
 
         boxes, self.clusters = [], []
@@ -63,7 +64,7 @@ class MovingObjects:
             topology.inherit(own)
             saliency.pool(own)
         protected = cv2.dilate(moving, np.ones((3, 3), np.uint8)) & saliency.around(points)
-        saliency.background.learn(protected, store.elapsed() if scene.previous else 0.0)
+        saliency.background.learn(protected, scene.history.elapsed() if scene.previous else 0.0)
         strength = np.maximum(saliency.strength, moving)
         self.foreground = (strength - 1) / (strength + 1)
         if scene.previous is None:

@@ -42,7 +42,7 @@ class Saliency:
         self._credit[self.new_slots] = self._travel[self.new_slots] = 0
         if scene.previous is None:
             return slots[:0]
-        step = max(store.elapsed(), 1e-3)
+        step = scene.history.elapsed()
         speed = store.camera.motion / step / width
         self._camera_speed += min(step / params.camera_memory, 1) * (speed - self._camera_speed)
         self.panning = self._camera_speed > params.panning and min(change.shape) >= _MIN_FLOW_SIDE

@@ -60,7 +60,7 @@ def _lasting_difference(
     A swinging limb moves differently from its body on every frame, but does not leave it.
     """
     store = scene.trajectories
-    reach = max(store.frames_within(1.0), 1)
+    reach = max(scene.history.frames_within(1.0), 1)
     apart = np.zeros((len(membership),) * 2)
     for back in sorted({max(reach * quarter // 4, 1) for quarter in (1, 2, 3, 4)}):
         alive = membership & (store.age[nodes] >= back)

@@ -82,7 +82,7 @@ def test_dense_flow_extends_the_point_trajectories_of_a_lost_limb(monkeypatch):
 
     def watched(store, slots, points):
         revive(store, slots, points)
-        index = store.tick + 1
+        index = store.history.tick + 1
         old, new = (material.truth[i, 1][[7, 9], :2] @ (1, 1j) for i in (index - 1, index))
         along = (store.positions(1)[slots] @ (1, 1j) - old[0]) / (old[1] - old[0])
         true = new[0] + along * (new[1] - new[0])

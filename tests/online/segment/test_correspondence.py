@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from steertrack.online.frames.history import FrameHistory
 from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.params import Params
 from steertrack.online.segment.correspondence import match_superpixels, trajectory_hints, warp
@@ -54,7 +55,7 @@ def test_what_was_out_of_view_carries_no_evidence():
 
 
 def test_trajectories_vote_in_their_superpixels():
-    store = Trajectories()
+    store = Trajectories(FrameHistory())
     store.ring[1, :5] = (11, 21), (12, 22), (13, 21), (27, 21), (99, 21)
     store.ring[0, :5] = store.ring[1, :5] - (4, 2)
     store.age[:5], store.owner[:5] = 1, (7, 7, 7, 8, 7)

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from steertrack.online import Extras, Tracker
+from steertrack.online import Detections, Extras, Settings, Tracker
+from steertrack.online.frames.history import FrameHistory
 from steertrack.online.frames.images import frame_from_image
 from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.geometry import iou
@@ -18,6 +19,7 @@ from steertrack.online.trajectories.store import Trajectories
 from steertrack.online.types import Mask
 from steertrack.tools import synthetic
 from steertrack.tools.evaluation.masks import paint_masks, score_masks
+from tests.online.playing import texture
 
 CROWD = synthetic.crowd(4, 1.6, fps=15, seed=2)
 
@@ -65,6 +67,21 @@ def test_masks_are_in_source_pixels_when_the_tracker_works_on_fewer():
     assert mean_iou(scene, tracked(scene, range(99))[-2:]) > 0.7
 
 
+def test_frames_that_the_motion_gate_skips_keep_the_background():
+    masks = []
+    for gated in (True, False):
+        params = Params().changed({"motion_gate.calm_after": 0.5 if gated else 99})
+        tracker, ground = Tracker(Settings(params=params)), texture(1)
+        for n in range(70):
+            tracker.update(ground, time=n / 25, extras=Extras(masks=True))
+        assert (tracker.scene.history.tick < 50) == gated
+        image, found = ground.copy(), Detections(np.array([[50, 10, 110, 110]]), np.array([0.99]))
+        image[10:110, 52:76] = 255 - ground[10:110, 52:76] // 4 * 4
+        (mask,) = tracker.update(image, found, time=2.8, extras=Extras(masks=True)).masks
+        masks.append(paint_masks([mask], image.shape))
+    assert (masks[0] & masks[1]).sum() > 0.95 * (masks[0] | masks[1]).sum()
+
+
 def test_watching_changes_no_track():
     def described(results):
         return [
@@ -81,7 +98,7 @@ def test_watching_changes_no_track():
 
 def scenes(images, figures):
     """Scenes with no trajectories; `figures` gives each frame's."""
-    store, previous = Trajectories(), None
+    store, previous = Trajectories(FrameHistory()), None
     for index, (image, present) in enumerate(zip(images, figures, strict=True), 1):
         frame = frame_from_image(image, index, index / 25)
         picture = ImagePyramid(frame.luma, frame.chroma)
