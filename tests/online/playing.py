@@ -42,7 +42,7 @@ def play(scene, rate=1, settings=None, *, pose=False, delay=0, alter=None, detec
     for frame in scene:
         looked = frame.index - delay
         found = None
-        if looked >= 1 and (looked - 1) % step == 0:
+        if looked >= 1 and (looked - 1) % step == 0 and not tracker.settings.motion_only:
             found = replace(detect(looked), frame=looked)
         if alter and (frame := alter(frame)) is None:
             continue
