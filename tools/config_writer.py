@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import io
 import os
 import shutil
 import tempfile
@@ -31,9 +32,12 @@ Changes = dict[str, list[Entry]]
 
 
 class ConfigWriter:
-    """`running` gives the configuration that is in force, and `reload` reads its file again."""
+    """`running` gives the configuration that is in force.
 
-    def __init__(self, running: Callable[[], Config], reload: Callable[[], object]) -> None:
+    `reload` applies the one that it is given, or else reads the file again.
+    """
+
+    def __init__(self, running: Callable[[], Config], reload: Callable[..., object]) -> None:
         self._running, self._reload = running, reload
         self._lock = threading.Lock()
 
@@ -59,7 +63,7 @@ class ConfigWriter:
                 raise NotSavedError(reason, _offered_text(section, name, changes))
 
     def _write(
-        self, config: Config, wanted: Config, table: tuple[str, str], changes: Changes
+        self, config: Config, wanted: Config, table: tuple[Section, str], changes: Changes
     ) -> str | None:
         """Why nothing was changed, if so."""
         if config.file is None:
@@ -81,6 +85,9 @@ class ConfigWriter:
             cause = "is read-only" if read_only else f"cannot be written: {error.strerror}"
             return f"the configuration file {cause}. {_BY_HAND}, and send the service SIGHUP."
         try:
+            # Totals follow a new name by its unchanged points, so names change before points do.
+            if renamed := _renames_alone(changes):
+                self._reload(_with_changes(config, *table, renamed))
             self._reload()
         except (InputError, OSError) as error:
             with suppress(OSError, _EditedMeanwhileError):
@@ -155,6 +162,16 @@ def _edited_value(key: str, before: Any, outline: Outline) -> Any:
     return value | {"anchor": anchor} if anchor != value.get("anchor", "feet") else value
 
 
+def _renames_alone(changes: Changes) -> Changes:
+    """The lists in which a shape is both renamed and moved, with only their names changed."""
+    lists = {}
+    for key in changes.keys() & {"zones", "lines"}:
+        kept = [entry for entry in changes[key] if entry.origin is not None]
+        if any(all(e.old[part] != e.value[part] for part in ("name", "points")) for e in kept):
+            lists[key] = [Entry(entry.old | {"name": entry.value["name"]}) for entry in kept]
+    return lists
+
+
 def _with_changes(config: Config, section: Section, name: str, changes: Changes) -> Config:
     """Raises InputError for whatever would stop a start."""
     tables = getattr(config, section)
@@ -179,12 +196,12 @@ def _offered_text(section: Section, name: str, changes: Changes) -> str:
 
 
 def _edited(
-    data: bytes, table: tuple[str, str], changes: Changes, config: Config, wanted: Config
+    data: bytes, table: tuple[Section, str], changes: Changes, config: Config, wanted: Config
 ) -> bytes | None:
     """The file's new content, or None unless that reads back as exactly what is `wanted`."""
-    text = data.decode("utf-8-sig")
-    newline = "\r\n" if "\r\n" in text else "\n"
-    text = text.replace("\r\n", "\n")
+    reader = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig")
+    text = reader.read()
+    newline = reader.newlines if isinstance(reader.newlines, str) else "\n"
     with suppress(TOMLKitError, InputError):
         for key, entries in changes.items():
             text = edit_list(text, table, key, entries, as_tables=key in ("zones", "lines"))

@@ -12,11 +12,13 @@ export function request(path, query, { method = "GET", body, timeout = TIMEOUT_M
   return fetch(address(path, query), { method, signal: AbortSignal.timeout(timeout), ...content });
 }
 
-// Throws the service's own words for a refusal.
+// The service's own words, as against a proxy's error page or a lost connection.
+export class Refusal extends Error {}
+
 export async function json(response) {
   if (response.ok) return response.json();
-  const isOurs = response.headers.get("Content-Type")?.startsWith("text/plain");
-  throw new Error(isOurs ? await response.text() : `the service does not answer (HTTP ${response.status})`);
+  if (response.headers.get("Content-Type")?.startsWith("text/plain")) throw new Refusal(await response.text());
+  throw new Error(`the service does not answer (HTTP ${response.status})`);
 }
 
 export const getJson = async (...given) => json(await request(...given));

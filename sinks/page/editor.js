@@ -1,5 +1,5 @@
 // A card's editor: its buttons, and loading and saving the shapes.
-import { getJson, json, request } from "./api.js";
+import { getJson, json, Refusal, request } from "./api.js";
 import { setText } from "./dom.js";
 import { Draft } from "./draft.js";
 import { GroundCheck, groundLack } from "./ground.js";
@@ -100,7 +100,8 @@ export class Editor {
       this.begin(await json(response));
       this.say(".outcome", "Saved and applied.", false);
     } catch (error) {
-      this.say(".outcome", `Not saved: ${error.message}`, true);
+      const unsure = "The service did not answer, so the shapes may not be saved. Try again.";
+      this.say(".outcome", error instanceof Refusal ? `Not saved: ${error.message}` : unsure, true);
     } finally {
       for (const part of parts) part.inert = false;
       this.card.part(this.draft?.changed ? ".save" : ".close").focus();

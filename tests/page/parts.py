@@ -55,8 +55,8 @@ class Shop(ExitStack):
         self.callback(feeder.join)
         self.callback(stopping.set)
 
-    def reload(self):
-        self.config = load_config(self.path)
+    def reload(self, config=None):
+        self.config = config or load_config(self.path)
         self.outputs.set_layout(Layout(self.door.zones, self.door.lines, self.door.ignored))
 
     @property

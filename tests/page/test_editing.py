@@ -73,6 +73,7 @@ def test_shapes_are_moved_reshaped_renamed_and_deleted(shop, user):
     assert flat(zone.points) == near((0.7, 0.2), (1, 0.3), (0.9, 0.95), (0.8, 0.9))
     assert flat(line.points) == near((0.5 - shift, 0.9), (0.5 - shift, 0.2))
     assert (zone.dwell, line.name, shop.door.ignored) == (30, "way in", ())
+    assert shop.outputs.totals().lines == {"way in": {"in": 1, "out": 0}}
     user.page.keyboard.press("Escape")
     expect(user[".editor"]).to_be_hidden()
 

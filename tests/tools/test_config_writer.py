@@ -117,10 +117,10 @@ class Running:
         self.path = folder / "site.toml"
         self.path.write_bytes(text.encode())
         self.reload()
-        self.writer = ConfigWriter(lambda: self.config, lambda: self.reload())
+        self.writer = ConfigWriter(lambda: self.config, lambda *given: self.reload(*given))
 
-    def reload(self):
-        self.config = load_config(self.path, {"preview": 0})
+    def reload(self, config=None):
+        self.config = config or load_config(self.path, {"preview": 0})
 
     def shapes(self, name="door", section="cameras"):
         return self.writer.read(section, name)
