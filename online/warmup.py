@@ -1,6 +1,6 @@
 """A few made-up frames that reach every kernel, so that no real frame waits for the compiler."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,9 @@ import numpy as np
 from .frames.images import frame_from_image
 from .settings import Settings
 from .types import Detections, Extras, PoseObservation, PoseRequest
+
+FEATURES = ("poses", "masks", "stereo", "motion")
+"""What has kernels of its own. `masks` covers all extras, and `motion` is having no detector."""
 
 _JOINTS = np.array(
     [
@@ -17,10 +20,10 @@ _JOINTS = np.array(
 )  # fmt: skip
 
 
-def warm_up(new_tracker: Callable[[Settings], Any]) -> None:
+def warm_up(new_tracker: Callable[[Settings], Any], features: Collection[str] = FEATURES) -> None:
     noise = np.random.default_rng(0).integers(0, 256, (2, 40, 60), np.uint8)
     ground, cloth = noise.repeat(3, 1).repeat(3, 2)
-    for motion_only in (False, True):
+    for motion_only in (False, True) if "motion" in features else (False,):
         tracker = new_tracker(Settings(motion_only=motion_only))
         crops: list[PoseRequest] = []
         for n in range(9):
@@ -29,16 +32,17 @@ def warm_up(new_tracker: Callable[[Settings], Any]) -> None:
             image[30:90, 150 - 2 * n : 175 - 2 * n] = cloth[:60, 40:65]
             if n == 8:
                 image = np.roll(image, 4, 1)  # the camera pans
-            frame = frame_from_image(image, n + 1, n / 10, np.roll(image, -3, 1) if n > 6 else None)
+            right = np.roll(image, -3, 1) if n > 6 and "stereo" in features else None
+            frame = frame_from_image(image, n + 1, n / 10, right)
             found = Detections(np.array([[x, 20.0, x + 30, 100]]), np.array([0.99]))
             last = n == 8
             tracker.update(
                 frame,
                 None if motion_only else found,
                 poses=[_stand_in(crop) for crop in crops],
-                extras=Extras(n > 6, last, last),
+                extras=Extras(n > 6, last, last) if "masks" in features else None,
             )
-            crops = tracker.pose_requests()
+            crops = tracker.pose_requests() if "poses" in features else []
             tracker.detection_request()
         tracker.finish()
 

@@ -13,9 +13,10 @@ from steertrack.online import Extras, InputError, Result, Settings
 from steertrack.online.options import declared, pick
 
 from .faults import Report
+from .kernels import load_kernels
 from .options import NetworkOptions, PipelineOptions
 from .pipeline import Pipeline
-from .plans import SharedNetworks, load_kernels
+from .plans import SharedNetworks
 from .sources import Source
 from .stereo import open_reader
 

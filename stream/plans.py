@@ -1,10 +1,8 @@
-"""Loading what cameras share: each network once, the worker threads and the compiled kernels."""
+"""Loading what cameras share: each network once, and the worker threads."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from steertrack import online
 from steertrack.online.types import InputError
 
 from . import networks
@@ -70,12 +68,3 @@ class SharedNetworks:
             detect_rate,
             tuple(classes),
         )
-
-
-def load_kernels() -> None:
-    """Load or compile every kernel, so that no live frame has to wait for the compiler."""
-    if not os.access(Path(online.__file__).parent, os.W_OK):
-        os.environ.setdefault("NUMBA_CACHE_DIR", str(networks.cache_directory() / "kernels"))
-    from steertrack.online.tracker import compile_kernels
-
-    compile_kernels()

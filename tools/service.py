@@ -20,8 +20,9 @@ from steertrack.sinks.history.updates import CountStore
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.publisher import Publisher
 from steertrack.sinks.state import StateFile
+from steertrack.stream.kernels import load_kernels
 from steertrack.stream.pipeline import Pipeline
-from steertrack.stream.plans import SharedNetworks, load_kernels
+from steertrack.stream.plans import SharedNetworks
 from steertrack.stream.reader import Reader
 from steertrack.stream.stereo import open_reader
 

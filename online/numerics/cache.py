@@ -29,12 +29,12 @@ class KernelCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        path = self._path(sig, target_context.codegen())
+        path = self.path(sig, target_context.codegen())
         with suppress(Exception):  # absent or damaged: the kernel is compiled again
             return self._impl.rebuild(target_context, pickle.loads(path.read_bytes()))
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        path = self._path(sig, data.codegen)
+        path = self.path(sig, data.codegen)
         name, code = path.name.split("-")[:2]
         draft = path.with_name(f"{name}-{code}-{uuid4().hex}.tmp")
         with suppress(OSError):  # a full disk costs the next start some time, and no more
@@ -45,7 +45,7 @@ class KernelCache(FunctionCache):
                 draft.write_bytes(dumps(self._impl.reduce(data)))
                 os.replace(draft, path)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def path(self, signature: Any, codegen: Any) -> Path:
         function = self._py_func
         code = _digest([self._options, *_ingredients(function, set())])
         target = _digest([codegen.magic_tuple(), *_describe(signature)])

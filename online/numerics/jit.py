@@ -17,7 +17,18 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
-    dispatcher: Any = numba.njit(fastmath=set(_FAST_MATH), **_OPTIONS)(function)
+    # No kernel is passed as a C function, and that wrapper takes time to compile.
+    dispatcher: Any = numba.njit(
+        function, fastmath=set(_FAST_MATH), no_cfunc_wrapper=True, **_OPTIONS
+    )
     with suppress(RuntimeError):  # no folder can be written to, so every start compiles
         dispatcher._cache = KernelCache(function, (_FAST_MATH, _OPTIONS))
     return cast(Function, dispatcher)
+
+
+def awaits_caching(dispatcher: Any, signature: tuple[Any, ...]) -> bool:
+    """Whether a kernel would have to be compiled for these types, and could then be kept."""
+    cache = dispatcher._cache
+    if signature in dispatcher.overloads or not isinstance(cache, KernelCache):
+        return False
+    return not cache.path(signature, dispatcher.targetctx.codegen()).exists()

@@ -22,9 +22,9 @@ from steertrack.sinks.rotation import Rotation
 from steertrack.sinks.text_files import SettledFile, mot_rows
 from steertrack.stream.decoder import Decoder
 from steertrack.stream.faults import Condition
+from steertrack.stream.kernels import load_kernels
 from steertrack.stream.mot_files import DetectionFile, read_rows
 from steertrack.stream.networks import Detector, Workers
-from steertrack.stream.plans import load_kernels
 from steertrack.stream.schedule import Plan, Schedule
 from steertrack.stream.sources import Source
 
