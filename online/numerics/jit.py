@@ -18,9 +18,8 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
     # No kernel is passed as a C function, and that wrapper takes time to compile.
-    dispatcher: Any = numba.njit(
-        function, fastmath=set(_FAST_MATH), no_cfunc_wrapper=True, **_OPTIONS
-    )
+    options: dict[str, Any] = _OPTIONS | {"fastmath": set(_FAST_MATH), "no_cfunc_wrapper": True}
+    dispatcher: Any = numba.njit(**options)(function)
     with suppress(RuntimeError):  # no folder can be written to, so every start compiles
         dispatcher._cache = KernelCache(function, (_FAST_MATH, _OPTIONS))
     return cast(Function, dispatcher)

@@ -23,12 +23,12 @@ def describe(kind: Any) -> Any:
             for name, value in vars(sys.modules[module]).items()
             if isinstance(value, np.dtype) and value == kind.dtype
         )
-    if not isinstance(kind, types.BaseTuple):
+    if not isinstance(kind, types.Tuple | types.UniTuple | types.NamedTuple | types.NamedUniTuple):
         return str(kind)
     parts = [describe(part) for part in kind.types]
-    if not isinstance(kind, types.BaseNamedTuple):
+    named = getattr(kind, "instance_class", None)
+    if named is None:
         return parts
-    named = kind.instance_class
     # A group of tuned numbers has the types of its defaults, whichever numbers it gains.
     usual = len(named._field_defaults) == len(parts) and numba.typeof(named()) == kind
     return {f"{named.__module__}:{named.__name__}": None if usual else parts}

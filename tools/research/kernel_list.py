@@ -5,6 +5,7 @@ python -m tools.research.kernel_list > kernels.json && mv kernels.json stream/
 
 import gc
 import json
+from typing import Any
 
 from numba.core.registry import CPUDispatcher
 
@@ -19,8 +20,9 @@ def called_kernels() -> list[Kernel]:
     found: dict[object, Kernel] = {}
     for count, feature in enumerate((None, *FEATURES)):
         warm_up(Tracker, FEATURES[:count])
-        for each in gc.get_objects():
-            if type(each) is CPUDispatcher and each.__module__.startswith("steertrack."):
+        dispatchers: list[Any] = [each for each in gc.get_objects() if type(each) is CPUDispatcher]
+        for each in dispatchers:
+            if each.__module__.startswith("steertrack."):
                 name = f"{each.__module__}:{each.__name__}"
                 for types in each.signatures:
                     size = each._cache.path(types, each.targetctx.codegen()).stat().st_size >> 10
