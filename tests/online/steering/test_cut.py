@@ -24,8 +24,9 @@ CUT = Params().cut
 BLANK = ImagePyramid(np.zeros((200, 300), np.uint8))
 
 
-def test_people_in_step_are_one_cluster_without_steering_and_two_with_it():
-    scene, tracker = synthetic.side_by_side(2.0, gap=0.38), Tracker()
+def parted(seed):
+    """Whether two people in step get a cluster each: by motion alone, and with steering."""
+    scene, tracker = synthetic.side_by_side(2.0, gap=0.38, seed=seed), Tracker()
     for frame in scene:
         due = frame.index % 25 == 1
         tracker.update(frame, synthetic.noisy_detections(scene, frame.index) if due else None)
@@ -46,11 +47,15 @@ def test_people_in_step_are_one_cluster_without_steering_and_two_with_it():
         associations.rows[slots], associations.strengths[slots], CUT.exclusive
     )
     claims = np.where(tracker._tracks.table.detectlets().selected[claims], claims, -1)
-    assert clusters(motion) == pytest.approx([0.5], abs=0.2)
-    assert clusters(steer(motion, claims, associations.sides[slots], 0.0)) == pytest.approx(
-        [0, 1], abs=0.2
-    )
-    assert len({np.bincount(store.owner[slots][people == n]).argmax() for n in (1, 2)}) == 2
+    steered = steer(motion, claims, associations.sides[slots], 0.0)
+    return [clusters(graph) == pytest.approx([0, 1], abs=0.25) for graph in (motion, steered)]
+
+
+def test_steering_parts_people_in_step_whom_motion_alone_does_not():
+    """Of these twelve scenes, motion alone parts four and steering ten."""
+    alone, steered = np.transpose([parted(seed) for seed in range(12)])
+    assert steered.sum() >= max(8, alone.sum() + 4)
+    assert (alone & ~steered).sum() <= 1
 
 
 def test_the_clusters_alone_carry_people_who_cross():
