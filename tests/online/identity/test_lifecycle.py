@@ -114,7 +114,7 @@ def test_a_newcomer_takes_over_a_lost_track_and_its_id(life):
         ("ended", 1, None),
     ]
     (tracklet,) = events.tracklets
-    assert tracklet.merged == (2,)
+    assert tracklet.merged_ids == (2,)
     assert [sample.frame for sample in tracklet.samples] == list(
         range(1, life.table.history.tick + 2)
     )
