@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..online import types
+from ..online.site.types import SiteResult
 from . import messages
 from .rle import encode_mask
 
@@ -37,7 +38,9 @@ def tracklet_body(tracklet: types.Tracklet, now: Body) -> Body:
     """`now` is the `moment` of the latest frame."""
     age = now["time"] - tracklet.samples[0].time if tracklet.samples else 0.0
     samples = [
-        messages.Sample(int(s.frame), _seconds(s.time), _pixels(s.box), s.state, _pose(s.pose))
+        messages.Sample(
+            int(s.frame), _seconds(s.time), _pixels(s.box), s.state, _pose(s.pose), *_on_floor(s)
+        )
         for s in tracklet.samples
     ]
     return {
@@ -65,6 +68,27 @@ def moment(frame: types.Frame) -> Body:
     return {"frame": int(frame.index), "time": _seconds(frame.time), "utc": utc}
 
 
+def site_body(result: SiteResult) -> Body:
+    people = [
+        messages.SitePerson(
+            person.id,
+            person.label,
+            _pixels(person.position),
+            _pixels(person.velocity),
+            dict(person.tracks),
+            list(person.merged_ids),
+        )
+        for person in result.people
+    ]
+    when = site_moment(result)
+    return {"time": when["time"], "utc": when["utc"], "people": people}
+
+
+def site_moment(result: SiteResult) -> Body:
+    utc = None if result.utc is None else _seconds(result.utc)
+    return {"frame": result.index, "time": _seconds(result.time), "utc": utc}
+
+
 def _track(track: types.Track) -> messages.Track:
     return messages.Track(
         int(track.id),
@@ -77,7 +101,14 @@ def _track(track: types.Track) -> messages.Track:
         int(track.depth_rank),
         None if track.depth is None else _hundredths(track.depth),
         _pose(track.pose),
+        *_on_floor(track),
     )
+
+
+def _on_floor(placed: types.Track | types.Sample) -> tuple[Any, float | None]:
+    if placed.position is None or placed.speed is None:
+        return None, None
+    return _pixels(placed.position), _hundredths(placed.speed)
 
 
 def _pose(pose: types.Pose | None) -> messages.Pose | None:

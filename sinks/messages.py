@@ -10,11 +10,13 @@ from ..online.types import Box, InputError, SourceState, TrackState
 
 FORMAT = 1
 DEFAULT_ENDPOINT = "tcp://127.0.0.1:5556"
-KINDS = ("frame", "mask", "tracklet", "event", "status")
+KINDS = ("frame", "mask", "tracklet", "event", "status", "site")
 
 Direction = Literal["in", "out"]
 EventType = Literal["started", "ended", "merged", "entered", "left", "dwelt", "crossed"]
 Corners = Annotated[Box, Meta(description="x1, y1, x2, y2 in pixels of the upright source frame")]
+Position = Annotated[tuple[float, float], Meta(description="X, Y on the floor, in metres")]
+Speed = Annotated[float, Meta(description="Over the floor, in metres a second")]
 Keypoints = Annotated[list[tuple[float, float, float]], Meta(min_length=17, max_length=17)]
 
 
@@ -38,6 +40,8 @@ class Track(Struct):
     depth_rank: int
     depth: float | None
     pose: Pose | None
+    position: Position | None = None
+    speed: Speed | None = None
 
 
 class Rle(Struct):
@@ -62,6 +66,8 @@ class Sample(Struct):
     box: Corners
     state: TrackState
     pose: Pose | None
+    position: Position | None = None
+    speed: Speed | None = None
 
 
 class ZoneTotals(Struct):
@@ -141,6 +147,7 @@ class EventMessage(Envelope, tag="event"):
     withdrawn: bool = False
     box: Corners | None = None
     score: float | None = None
+    position: Position | None = None
     resumed: Annotated[bool, Meta(description="This entry continues an earlier visit")] = False
 
 
@@ -170,7 +177,26 @@ class StatusMessage(Envelope, tag="status"):
     undelivered: Annotated[int, Meta(description="Alerts that were given up")] = 0
 
 
-Message = FrameMessage | MaskMessage | TrackletMessage | EventMessage | StatusMessage
+class SitePerson(Struct):
+    """One person on a site, with their track id in each camera that reports them."""
+
+    id: int
+    label: str
+    position: Position
+    velocity: Annotated[tuple[float, float], Meta(description="In metres a second")]
+    tracks: dict[str, int]
+    merged_ids: list[int]
+
+
+class SiteMessage(Envelope, tag="site"):
+    """Who is on a site's floor. The site's name stands in `camera`, as in the topic."""
+
+    time: float
+    utc: float | None
+    people: list[SitePerson]
+
+
+Message = FrameMessage | MaskMessage | TrackletMessage | EventMessage | StatusMessage | SiteMessage
 
 encode = msgspec.json.Encoder().encode
 decode = msgspec.json.Decoder(Message).decode

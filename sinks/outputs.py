@@ -32,6 +32,7 @@ _TYPES: dict[str, Callable[..., Any]] = {
     "tracklet": messages.TrackletMessage,
     "event": messages.EventMessage,
     "status": messages.StatusMessage,
+    "site": messages.SiteMessage,
 }
 _NO_FILES = Files()
 _CLOSING_SECONDS = 5.0

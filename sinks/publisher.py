@@ -1,6 +1,7 @@
 """The XPUB socket that all cameras share."""
 
 import threading
+from collections.abc import Collection
 from pathlib import Path
 from typing import Self
 
@@ -101,11 +102,11 @@ class Publisher:
                 self._socket.send(topic, _MORE)
                 self._socket.send(payload)
 
-    def wait_for_subscriber(self, camera: str, stop: threading.Event) -> bool:
-        """Block until someone wants a topic of `camera`. False means that `stop` came first."""
+    def wait_for_subscriber(self, names: Collection[str], stop: threading.Event) -> bool:
+        """Block until someone wants a topic of one of `names`. False if `stop` came first."""
         while not stop.wait(0.02):
             self.refresh()
-            if any(self.wants(topic(kind, camera)) for kind in KINDS):
+            if any(self.wants(topic(kind, name)) for kind in KINDS for name in names):
                 # A subscriber's further topics and sockets follow its first within moments.
                 return not stop.wait(_SETTLING_SECONDS)
         return False

@@ -21,7 +21,7 @@ from .messages import KINDS, Message
 _INBOX_LENGTH = 1000
 _LATEST_INBOX_LENGTH = 10_000
 """Room for one message on each of a fleet's topics."""
-_SUPERSEDED_BY_NEWER = (b"frame/", b"mask/", b"status/")
+_SUPERSEDED_BY_NEWER = (b"frame/", b"mask/", b"status/", b"site/")
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,8 @@ from typing import Any
 
 from steertrack.online import Extras, InputError, Result, Settings
 from steertrack.online.options import declared, pick
+from steertrack.online.site.ground import GroundPlane
+from steertrack.online.site.locator import Locator
 
 from .faults import Report
 from .kernels import load_kernels
@@ -78,7 +80,10 @@ def track(
         atexit.register(shut_down)
         try:
             reader.start()
-            yield from _with_ending(pipeline, extras or Extras())
+            results = _with_ending(pipeline, extras or Extras())
+            yield from (
+                map(Locator(GroundPlane(own.ground)).update, results) if own.ground else results
+            )
         finally:
             shut_down()
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from steertrack.online.types import Health, InputError
+from steertrack.online.types import Ending, Health, InputError
 from steertrack.sinks.health import HealthLog
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.zones import Layout
@@ -14,6 +14,8 @@ from steertrack.stream.faults import Report, describe
 from steertrack.stream.pipeline import Pipeline
 from steertrack.stream.reader import Reader
 from steertrack.stream.sources import hide_credentials
+
+from .sites.feed import Feed
 
 STATUS_INTERVAL = 1.0
 MAX_WAITING_REPORTS = 32
@@ -23,8 +25,8 @@ RESTART_DELAY = 1.0
 class Camera:
     """Reports `connecting` from the moment that it exists, and tracks once it is started."""
 
-    def __init__(self, name: str, reader: Reader, outputs: CameraOutputs) -> None:
-        self.name, self.reader, self.outputs = name, reader, outputs
+    def __init__(self, name: str, reader: Reader, outputs: CameraOutputs, feed: Feed) -> None:
+        self.name, self.reader, self.outputs, self.feed = name, reader, outputs, feed
         self.error: Exception | None = None
         """What ended the camera, if it was not the end of its source or a stop."""
         self.ended = threading.Event()
@@ -43,6 +45,7 @@ class Camera:
     def stop(self) -> None:
         """Returns at once; `ended` is set when the files are complete."""
         self._stopping.set()
+        self.feed.stop()
         if self.pipeline:
             self.pipeline.stop()
         elif not self.ended.is_set():
@@ -82,11 +85,11 @@ class Camera:
     def _track(self, pipeline: Pipeline) -> None:
         """Run one tracker. A live camera outlasts a fault in it, under a new `run`."""
         try:
-            for result in pipeline.results(self.outputs.extras, self.outputs.finish):
-                self.outputs.write(result)
+            for result in pipeline.results(self.outputs.extras, self._finish):
+                self.outputs.write(self.feed.update(result))
         except Exception as error:
             with suppress(Exception):
-                self.outputs.finish(pipeline.finish())
+                self._finish(pipeline.finish())
             if self.reader.decoder.recorded or (
                 isinstance(error, InputError) and self.reader.ended
             ):
@@ -96,9 +99,13 @@ class Camera:
             self._changed(self.reader.condition.report)
             self._stopping.wait(RESTART_DELAY)
         else:
-            self.outputs.finish(pipeline.finish())
+            self._finish(pipeline.finish())
+
+    def _finish(self, ending: Ending) -> None:
+        self.outputs.finish(self.feed.finish(ending))
 
     def _end(self) -> None:
+        self.feed.close()
         error = self.error
         if error is None:
             last = self.reader.condition.report

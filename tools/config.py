@@ -23,7 +23,7 @@ from steertrack.sinks.zones import Layout, Line, Zone
 from steertrack.stream.options import NetworkOptions, PipelineOptions
 from steertrack.stream.sources import Source
 
-from .site_config import SiteConfig, check_sites
+from .sites.config import SiteConfig, check_sites
 
 VERSION = 1
 MAX_CAMERAS = 64
@@ -104,6 +104,10 @@ class CameraConfig(_CameraKeys, frozen=True, kw_only=True, forbid_unknown_fields
     def settings(self) -> Settings:
         return self.part(Settings, motion_only=self.detector == "none")
 
+    @property
+    def live(self) -> bool:
+        return self.views(password=None)[0].live
+
     def views(self, password: str | None) -> list[Source]:
         """The source, and a stereo pair's right view."""
         addresses = [self.source] if self.right is None else [self.source, self.right]
@@ -176,6 +180,12 @@ class Config(_ServiceKeys, frozen=True, kw_only=True, forbid_unknown_fields=True
         check_sites(self.sites, self.cameras)
         site_files = {name: site.files() for name, site in self.sites.items()}
         check_paths({**self.cameras, **site_files}, self.inputs())
+
+    def is_live(self, site: str) -> bool:
+        return self.cameras[self.sites[site].cameras[0]].live
+
+    def site_of(self, camera: str) -> str | None:
+        return next((name for name, site in self.sites.items() if camera in site.cameras), None)
 
     def only(self, names: Iterable[str]) -> "Config":
         return structs.replace(self, cameras={name: self.cameras[name] for name in names})

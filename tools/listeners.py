@@ -75,6 +75,8 @@ class OpenFeatures(Listeners):
             listener = FEATURES[index].open(settings, host)
             for name, camera in host.config.cameras.items():
                 listener.on_camera(name, layout_of(camera))
+            for name, site in host.config.sites.items():
+                listener.on_camera(name, site.layout())
             self._open[index] = (settings, listener)
             self.members = [listener for _, listener in self._open.values()]
 

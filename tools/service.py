@@ -31,6 +31,8 @@ from .config import MAX_CAMERAS, Config
 from .config_writer import ConfigWriter
 from .listeners import Host, OpenFeatures, layout_of, open_preview
 from .reload import Changes, Resolved, blaming, compare, read_again, resolve
+from .sites.feed import Feed, Inlet
+from .sites.hub import Sites
 from .storage import has_counts_to_keep, keeps_totals, open_state
 
 if TYPE_CHECKING:
@@ -47,7 +49,7 @@ class Service:
     """`start`, then `wait` or watch `cameras`, then `stop`. Any thread may `stop` or `reload`.
 
     A `publisher` or `state` that is passed in replaces the configured one and is left open, as in
-    a fleet's worker, whose launcher runs the listeners.
+    a fleet's worker, whose launcher runs the listeners and the `sites`.
     With `persistent`, the default for several cameras or a given publisher, no source's failure
     at start is final: a refused password or a missing file is reported and tried again.
     """
@@ -58,6 +60,7 @@ class Service:
         publisher: Publisher | None = None,
         state: CountStore | None = None,
         persistent: bool | None = None,
+        sites: Inlet | None = None,
     ) -> None:
         _check_size(config)
         self._is_worker = publisher is not None
@@ -65,7 +68,7 @@ class Service:
         self.preview: Preview | None = None
         self.cameras: list[Camera] = []
         """Replaced whole, since other threads iterate over it."""
-        self._state = state
+        self._state, self._remote_sites = state, sites
         self.listeners = OpenFeatures()
         several = len(config.cameras) > 1 or self._is_worker
         self._persistent = several if persistent is None else persistent
@@ -182,6 +185,8 @@ class Service:
         self._networks = open_networks(config)
         self._resources.callback(self._networks.workers.close)
         self._resources.callback(self.listeners.close)
+        self._sites = Sites(self.publisher, self.preview, self.listeners)
+        self._resources.callback(self._sites.close)
         self._configure_shared(self._resolved)
 
     def _configure_shared(self, new: Resolved) -> None:
@@ -191,6 +196,8 @@ class Service:
         self.listeners.configure(new.features, Host(new.config, self.preview, send, self.reload))
         if self.publisher:
             self.publisher.reload_keys()
+        if not self._is_worker:
+            self._sites.apply(new.config, self._state)
         if self.preview:
             self.preview.set_token(new.token)
 
@@ -209,6 +216,7 @@ class Service:
         for name in (*pipelines, *changes.updated):
             self.listeners.on_camera(name, layout_of(new.config.cameras[name]))
         for camera in self.cameras:
+            camera.feed.configure(new.config)
             if camera.name in changes.updated:
                 camera.set_layout(layout_of(new.config.cameras[camera.name]))
         inputs = new.config.inputs()
@@ -235,7 +243,8 @@ class Service:
             ignored=own.ignored,
             inputs=inputs,
         )
-        self.cameras = [*self.cameras, Camera(name, reader, outputs)]
+        feed = Feed(name, self.config, self._remote_sites or self._sites)
+        self.cameras = [*self.cameras, Camera(name, reader, outputs, feed)]
         return self.cameras[-1]
 
     def _pipeline(self, config: Config, name: str, reader: Reader) -> Pipeline:
@@ -249,7 +258,7 @@ class Service:
     def _start_camera(self, camera: Camera, pipeline: Pipeline) -> None:
         gate = None
         if self.publisher and self.config.wait_for_subscriber:
-            gate = partial(self.publisher.wait_for_subscriber, camera.name)
+            gate = partial(self.publisher.wait_for_subscriber, camera.feed.companions)
         camera.start(pipeline, gate)
 
 

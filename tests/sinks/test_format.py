@@ -33,7 +33,7 @@ def holds(new, old):
 
 def test_messages_of_format_1_still_open_with_every_field():
     opened = [messages.decode(line) for line in OLD_LINES]
-    assert {message.kind for message in opened} == set(messages.KINDS)
+    assert {message.kind for message in opened} == set(messages.KINDS) - {"site"}
     for message, line in zip(opened, OLD_LINES, strict=True):
         assert holds(json.loads(messages.encode(message)), json.loads(line))
         assert messages.decode(line[:-1] + ',"from_a_later_release":1}') == message

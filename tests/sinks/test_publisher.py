@@ -47,12 +47,12 @@ def test_masks_are_asked_for_only_while_someone_subscribes(publisher, camera, pl
 def test_waiting_for_a_subscriber_loses_no_frame(publisher, camera):
     stop = threading.Event()
     with Subscriber(publisher.endpoint, kinds=["frame"]) as subscriber:
-        assert publisher.wait_for_subscriber("door", stop)
+        assert publisher.wait_for_subscriber(["door"], stop)
         camera.write(result(1))
         assert subscriber.receive(30).frame == 1
     await_subscription(publisher, b"frame/door/", wanted=False)
     threading.Timer(0.1, stop.set).start()
-    assert not publisher.wait_for_subscriber("door", stop)
+    assert not publisher.wait_for_subscriber(["door"], stop)
 
 
 def test_cameras_on_many_threads_never_mix_their_messages(publisher):

@@ -15,6 +15,8 @@ from ..config import Config
 from ..console import Reloader, Signals, start_log
 from ..listeners import Host, OpenFeatures, layout_of, open_preview
 from ..reload import Changes, Resolved, compare, read_again, resolve
+from ..sites.hub import Sites
+from ..sites.link import Collector
 from ..storage import has_counts_to_keep, open_state
 from . import cluster
 from .proxy import Proxy, Tap, Uplink
@@ -91,6 +93,9 @@ class Launcher:
         resources.callback(self._listeners.close)
         self._tap = Tap(self._proxy, self._listeners.on_message)
         resources.callback(self._tap.close)
+        self._sites = Sites(announcer, self._preview, self._listeners, tapped=True)
+        resources.callback(self._sites.close)
+        self._site_port = (get_node_ip_address(), worker_port and worker_port + 1)
 
     def _start(self) -> None:
         resolved, names = self._resolved, list(self._resolved.cameras)
@@ -148,6 +153,11 @@ class Launcher:
         self._listeners.configure(new.features, host)
         self._tap.subscribe([kind for kind in KINDS if self._listeners.wants(kind)])
         self._proxy.reload_keys()
+        if new.config.sites and not shared.sites:
+            collector = Collector(self._sites, *self._site_port)
+            self._resources.callback(collector.close)
+            shared.sites = collector.address
+        self._sites.apply(new.config, shared.state)
         if self._preview:
             self._preview.set_token(new.token)
 

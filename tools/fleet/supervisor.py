@@ -17,6 +17,7 @@ from steertrack.sinks.state import StateFile
 from steertrack.sinks.views import CameraView
 
 from ..config import Config
+from ..sites.link import Address
 from .proxy import Intake
 from .worker import LauncherState, Report, Worker, WorkerConfiguration
 
@@ -64,6 +65,7 @@ class SharedOutputs:
     state: StateFile | None
     listeners: Listeners
     views: dict[str, CameraView] = field(default_factory=dict)
+    sites: Address | None = None
 
 
 class WorkerSupervisor:
@@ -141,7 +143,7 @@ class WorkerSupervisor:
         method = worker.start if self._needs_start else worker.reload
         self._needs_start = self._needs_reload = False
         saved = {name: shared.state.load(name) for name in self.cameras if shared.state}
-        return method.remote(WorkerConfiguration(self._config, shared.intake, saved))
+        return method.remote(WorkerConfiguration(self._config, shared.intake, saved, shared.sites))
 
     def _retire(self) -> None:
         for actor in filter(None, (self._actor, self._standby)):

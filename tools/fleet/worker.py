@@ -17,6 +17,7 @@ from steertrack.stream.sources import hide_credentials
 
 from ..config import Config
 from ..reload import try_reload
+from ..sites.link import Address, RemoteSites
 from .proxy import Intake, Uplink
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class WorkerConfiguration:
     intake: Intake
     saved: dict[str, Saved]
     """The state file stays with the launcher, since a camera can move to any machine."""
+    sites: Address | None = None
 
 
 @dataclass(slots=True)
@@ -78,7 +80,8 @@ class Worker:
 
         self.stop()
         self._counts, self._uplink = MemoryStore(configuration.saved), Uplink(configuration.intake)
-        self._service = Service(configuration.config, self._uplink, self._counts)
+        self._sites = RemoteSites(configuration.sites)
+        self._service = Service(configuration.config, self._uplink, self._counts, sites=self._sites)
         self._phase, self._failure = "running", None
         started = self._loader.submit(self._service.start)
         threading.Thread(target=self._serve, args=(self._service, started), daemon=True).start()
@@ -86,6 +89,7 @@ class Worker:
 
     def reload(self, configuration: WorkerConfiguration) -> Report:
         if service := self._service:
+            self._sites.address = configuration.sites
             for name, saved in configuration.saved.items():
                 if name not in service.config.cameras or not self._counts.load(name).shapes:
                     self._counts.preload(name, saved)
@@ -105,6 +109,7 @@ class Worker:
         if self._service:
             self._service.stop()
             self._uplink.close()
+            self._sites.close()
         return self.report()
 
     def _serve(self, service: "Service", started: Future[None]) -> None:

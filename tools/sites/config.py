@@ -1,16 +1,13 @@
 """A `[sites.NAME]` table: cameras that share a floor."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Protocol
 
 from msgspec import Meta, Struct
 
 from steertrack.online.types import InputError
 from steertrack.sinks.recording import Files
-from steertrack.sinks.zones import Layout, Line, Zone
-
-if TYPE_CHECKING:
-    from .config import CameraConfig
+from steertrack.sinks.zones import FloorLine, FloorZone, Layout
 
 MAX_SITE_CAMERAS = 64
 
@@ -19,8 +16,8 @@ class SiteConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     cameras: Annotated[tuple[str, ...], Meta(min_length=1, max_length=MAX_SITE_CAMERAS)]
     gap: Annotated[float, Meta(ge=0, le=60)] = 10.0
     """Seconds for which someone whom no camera sees keeps their id."""
-    zones: tuple[Zone, ...] = ()
-    lines: tuple[Line, ...] = ()
+    zones: tuple[FloorZone, ...] = ()
+    lines: tuple[FloorLine, ...] = ()
     jsonl: str | None = None
 
     def layout(self) -> Layout:
@@ -30,11 +27,17 @@ class SiteConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return Files(jsonl=self.jsonl)
 
 
-def is_replay(camera: "CameraConfig") -> bool:
-    return not camera.views(password=None)[0].live
+class _Camera(Protocol):
+    @property
+    def live(self) -> bool: ...
+
+    @property
+    def ground(self) -> Sequence[Sequence[float]]: ...
+
+    def start_utc(self) -> float | None: ...
 
 
-def check_sites(sites: Mapping[str, SiteConfig], cameras: Mapping[str, "CameraConfig"]) -> None:
+def check_sites(sites: Mapping[str, SiteConfig], cameras: Mapping[str, _Camera]) -> None:
     taken: dict[str, str] = {}
     for name, site in sites.items():
         try:
@@ -44,20 +47,20 @@ def check_sites(sites: Mapping[str, SiteConfig], cameras: Mapping[str, "CameraCo
             for camera in site.cameras:
                 _check_member(camera, cameras, taken)
                 taken[camera] = name
-            if len({is_replay(cameras[camera]) for camera in site.cameras}) > 1:
+            if len({cameras[camera].live for camera in site.cameras}) > 1:
                 raise InputError(
                     "it mixes files and live cameras; set realtime = true on the files"
                 )
+            if len({cameras[camera].start_utc() is None for camera in site.cameras}) > 1:
+                raise InputError("give all of its files a start_time, or none of them")
         except InputError as error:
             raise InputError(f"sites.{name}: {error}") from None
 
 
-def _check_member(
-    camera: str, cameras: Mapping[str, "CameraConfig"], taken: Mapping[str, str]
-) -> None:
+def _check_member(camera: str, cameras: Mapping[str, _Camera], taken: Mapping[str, str]) -> None:
     if camera not in cameras:
         raise InputError(f"there is no camera {camera[:64]!r}; list the names of [cameras.NAME]")
     if camera in taken:
         raise InputError(f"{camera} is already listed in sites.{taken[camera]}")
-    if not getattr(cameras[camera], "ground", ()):
+    if not cameras[camera].ground:
         raise InputError(f"cameras.{camera} needs ground points, to place its tracks on the floor")
