@@ -24,8 +24,7 @@ class TrackCounts:
         self.path: deque[Position] = deque()
         self.settled_until = -math.inf
         """The time up to which the path is final, and no longer in `path`."""
-        self.reported = position.time
-        """When it was last reported, hidden or not."""
+        self._reported_at = position
         self.appeared = position.time
         """Since when it has been reported on every frame."""
         self.hidden = False
@@ -33,10 +32,15 @@ class TrackCounts:
         self._latest: Track | Person | None = None
         self._earlier = self._later = position
 
+    @property
+    def reported(self) -> float:
+        """When it was last reported, hidden or not."""
+        return self._reported_at.time
+
     def report(self, track: Track | Person, position: Position, previous_frame: float) -> None:
         if self.reported < previous_frame:
             self.appeared = position.time
-        self._latest, self.reported = track, position.time
+        self._latest, self._reported_at = track, position
         self.best_score = max(self.best_score, track.score)
         # A hidden track's box is a guess; its way is counted when it is seen again.
         self.hidden = getattr(track, "state", None) == "occluded"
@@ -55,7 +59,8 @@ class TrackCounts:
         ended = max(self.last.time, self.settled_until)
         self.path.extend(position for position in younger.path if position.time > ended)
         if younger.reported > self.reported:
-            self.last, self.reported, self._latest = younger.last, younger.reported, younger._latest
+            self.last, self._reported_at = younger.last, younger._reported_at
+            self._latest = younger._latest
             self._earlier, self._later = younger._earlier, younger._later
 
     def description(self) -> dict[str, Any]:
@@ -72,13 +77,15 @@ class TrackCounts:
         seconds = self.last.time - self._earlier.time
         return self.last.heights_from(self._earlier) <= _STILL_HEIGHTS_A_SECOND * seconds
 
-    def is_at_exit(self, ignored: Sequence[Outline]) -> bool:
-        if isinstance(self._latest, Person):
-            return False
-        last, reach = self.last, _EXIT_HEIGHTS * self.last.height
-        if min(last.x, 1 - last.x) * last.aspect < reach or min(last.feet, 1 - last.center) < reach:
-            return True
+    def is_at_frame_edge(self) -> bool:
+        here = self._reported_at
+        to_edge = min(min(here.x, 1 - here.x) * here.aspect, here.feet, 1 - here.center)
+        return not isinstance(self._latest, Person) and to_edge < _EXIT_HEIGHTS * here.height
+
+    def is_beside(self, regions: Sequence[Outline]) -> bool:
+        here = self._reported_at
         return any(
-            max(region.depth(last, "feet"), region.depth(last, "center")) > -reach
-            for region in ignored
+            max(region.depth(here, "feet"), region.depth(here, "center"))
+            > -_EXIT_HEIGHTS * here.height
+            for region in regions
         )

@@ -122,7 +122,9 @@ class ZoneCounter:
         if visit is None:
             state.touching_since = None
             return
-        exiting = not (visit.still or visit.interrupted) and track.is_at_exit(self.ignored)
+        # The smallest step into an ignored region takes a track out of view.
+        exiting = track.is_beside(self.ignored) or (track.is_at_frame_edge() and not visit.still)
+        exiting &= not visit.interrupted
         if ended or exiting or time - track.reported > MAX_HIDDEN_SECONDS:
             visit.inside, visit.exited, state.touching_since = False, exiting, None
             self._vanished.append(visit)
@@ -170,7 +172,9 @@ class ZoneCounter:
             stay = time - since + _EPSILON
             deep = depth > zone.margin * track.last.height
             # Someone who comes into view inside the zone has no edge to jitter on.
-            appeared = since == track.appeared and track.is_at_exit(self.ignored)
+            appeared = since == track.appeared and (
+                track.is_at_frame_edge() or track.is_beside(self.ignored)
+            )
             passed = deep or appeared or stay >= _SECONDS_PER_MARGIN * zone.margin
             if not passed or stay < zone.min_stay:
                 return
@@ -200,7 +204,7 @@ class ZoneCounter:
             and (visit.interrupted or visit.until <= track.first.time)
             and (
                 (visit.interrupted and returning)
-                or (visit.still and distance(visit) < _STILL_HEIGHTS)
+                or (visit.still and not visit.exited and distance(visit) < _STILL_HEIGHTS)
             )
         ]
         return min(candidates, key=distance, default=None)

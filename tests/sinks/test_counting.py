@@ -207,9 +207,10 @@ def test_whoever_is_no_longer_reported_leaves_within_a_second_and_can_resume(str
     assert (street.till, street.events[-1].get("resumed")) == (ZoneTotals(1, 0, 1, 1), True)
 
 
-def test_walking_into_an_ignored_region_is_leaving_and_coming_back_is_a_new_visit():
+@pytest.mark.parametrize("pause", [0, 10])
+def test_walking_into_an_ignored_region_is_leaving_and_coming_back_is_a_new_visit(pause):
     street = Street(Layout([TILL], [], [((0, 0), (0.75, 0), (0.75, 1), (0, 1))]))
-    street.walk(1, *range(290, 240, -5))
+    street.walk(1, *range(290, 240, -5), *[245] * pause)
     street.step()
     assert street.till == ZoneTotals(1, 1, 0, 0)
     street.wait(3)
