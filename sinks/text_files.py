@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from contextlib import suppress
 
+from ..online.rows import apply_merges
 from ..online.types import Box, Result, Tracklet
 from .messages import TrackMask
 from .rotation import Rotation
@@ -150,10 +151,6 @@ class SettledFile(LineFile):
 
 
 def _mended(text: bytes, renamed: dict[int, int | None]) -> bytes:
-    rows: dict[tuple[int, int], bytes] = {}
-    for line in text.splitlines(keepends=True):
-        frame, old, rest = line.split(b",", 2)
-        track = renamed.get(int(old), int(old))
-        if track is not None and (track == int(old) or (int(frame), track) not in rows):
-            rows[int(frame), track] = rest
-    return b"".join(b"%d,%d,%s" % (*key, rows[key]) for key in sorted(rows))
+    rows = (line.split(b",", 2) for line in text.splitlines(keepends=True))
+    kept = apply_merges(((int(frame), int(track), rest) for frame, track, rest in rows), renamed)
+    return b"".join(b"%d,%d,%s" % row for row in kept)

@@ -11,6 +11,7 @@ from steertrack.online import Settings
 from steertrack.online.types import Ending, Extras, Frame, Health, InputError, Result
 
 from .faults import Report
+from .kernels import without_waiting
 from .meter import Meter
 from .overload import SHEDDING_ORDER, Governor
 from .picture_check import PictureCheck
@@ -82,8 +83,9 @@ class Pipeline:
                 tracker.ignore(settings.ignored)
             began = time.monotonic()
             cpu = time.thread_time()
+            wanted = without_waiting(extras()) if reader.live else extras()
             result = self._schedule.advance(
-                tracker, frame, reader.decoder.fps, extras(), self._governor.allowance
+                tracker, frame, reader.decoder.fps, wanted, self._governor.allowance
             )
             self.frames += 1
             self._tracks = len(result.tracks)

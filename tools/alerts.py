@@ -14,7 +14,7 @@ from steertrack.stream.urls import split_url
 from .config import Config, read_secret
 
 if TYPE_CHECKING:
-    from .listeners import Host
+    from .features import Host
 
 
 def mqtt_settings(config: Config) -> tuple[Mqtt, Address] | None:

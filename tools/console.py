@@ -118,7 +118,7 @@ def _start(service: Service, signals: Signals) -> bool:
         if signals.stop:
             return False
         if time.monotonic() > slow:
-            log.info("Preparing models and compiling kernels; later starts are quick.")
+            log.info("Preparing models; later starts are quick.")
             slow = float("inf")
     starting.result()
     return True

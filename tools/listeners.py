@@ -1,39 +1,17 @@
 """What a service has once for all its cameras: the page and the listeners."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from steertrack.sinks.listener import Listener, Listeners
 from steertrack.sinks.zones import Layout
 
 from .alerts import mqtt_settings, open_mqtt, open_webhooks, webhook_settings
 from .config import CameraConfig, Config, read_secret
+from .features import Feature, Host
 
 if TYPE_CHECKING:
     from steertrack.sinks.preview import Preview
-
-
-@dataclass(frozen=True, slots=True)
-class Host:
-    """What the service, or a fleet's launcher, offers a listener."""
-
-    config: Config
-    """As it was when the listener was opened."""
-    preview: "Preview | None"
-    send: Callable[[bytes, bytes], None]
-    """Publishes a topic and a payload, from any thread."""
-    reload: Callable[[], object]
-
-
-class Feature(NamedTuple):
-    settings: Callable[[Config], Any]
-    """All that the listener depends on, with its secrets, or None when it is off.
-
-    It raises InputError for a wrong configuration, and changes nothing.
-    """
-    open: Callable[[Any, Host], Listener]
 
 
 FEATURES: list[Feature] = [

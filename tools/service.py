@@ -20,7 +20,7 @@ from steertrack.sinks.history.updates import CountStore
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.publisher import Publisher
 from steertrack.sinks.state import StateFile
-from steertrack.stream.kernels import load_kernels
+from steertrack.stream.kernels import features_for, load_kernels
 from steertrack.stream.pipeline import Pipeline
 from steertrack.stream.plans import SharedNetworks
 from steertrack.stream.reader import Reader
@@ -29,7 +29,8 @@ from steertrack.stream.stereo import open_reader
 from .camera import Camera
 from .config import MAX_CAMERAS, Config
 from .config_writer import ConfigWriter
-from .listeners import Host, OpenFeatures, layout_of, open_preview
+from .features import Host
+from .listeners import OpenFeatures, layout_of, open_preview
 from .reload import Changes, Resolved, blaming, compare, read_again, resolve
 from .sites.feed import Feed, Inlet
 from .sites.hub import Sites
@@ -78,6 +79,7 @@ class Service:
         self._loading = threading.Lock()
         """Held for the whole of a start or reload, which a stop does not wait for."""
         self._stopped = False
+        self._kernels: set[str] | None = None
 
     def start(self) -> None:
         """Check everything that is quick to check, load networks and kernels, open the sources."""
@@ -106,6 +108,7 @@ class Service:
                 name: self._pipeline(config, name, open_source(new, name, persistent=True))
                 for name in arriving
             }
+            self._load_kernels(config)
             check_unlocked(_recordings(config, arriving) - _recordings(self.config))
             with self._lock:
                 if self._stopped:
@@ -159,7 +162,7 @@ class Service:
                 self._add_camera(name, reader, inputs)
         # OpenVINO loads without the GIL, so the kernels load meanwhile.
         loader = ThreadPoolExecutor(1, "kernels")
-        kernels = loader.submit(load_kernels)
+        kernels = loader.submit(self._load_kernels, config)
         loader.shutdown(wait=False)
         pipelines = [self._pipeline(config, name, reader) for name, reader in readers.items()]
         kernels.result()
@@ -246,6 +249,22 @@ class Service:
         feed = Feed(name, self.config, self._remote_sites or self._sites)
         self.cameras = [*self.cameras, Camera(name, reader, outputs, feed)]
         return self.cameras[-1]
+
+    def _load_kernels(self, config: Config) -> None:
+        """Masks that nobody wants yet are compiled in the background."""
+        wanted = (camera.outputs.extras() for camera in self.cameras)
+        masks = config.wait_for_subscriber or any(each.masks or each.boundaries for each in wanted)
+        features = {
+            feature
+            for own in config.cameras.values()
+            for feature in features_for(
+                own.settings(), own.pose, masks, bool(own.right or own.side_by_side)
+            )
+        }
+        # A needless warm-up would take time from the cameras that are running.
+        if self._kernels is None or features - self._kernels:
+            load_kernels(features, masks_later=True)
+            self._kernels = {"masks", *features, *(self._kernels or ())}
 
     def _pipeline(self, config: Config, name: str, reader: Reader) -> Pipeline:
         own = config.cameras[name]

@@ -20,14 +20,22 @@ from tests.clips import until, write_clip
 from tests.rtsp import Feed, free_port, server
 
 PROGRAM = [sys.executable, "-m", "steertrack.tools"]
+# The same, but it says so whenever a kernel is loaded or compiled.
+WATCHED_PROGRAM = [sys.executable, "-uc", """
+from steertrack.online.numerics.cache import KernelCache
+from steertrack.tools.cli import main
+load = KernelCache.load_overload
+KernelCache.load_overload = lambda *arguments: print("[cache]") or load(*arguments)
+main()
+"""]  # fmt: skip
 PASSWORD = "hunter2#/x"
 NO_MODELS = ["--detector", "none"]
 
 
 @contextmanager
-def running(*arguments, cwd=None, log=subprocess.PIPE, **environment):
+def running(*arguments, cwd=None, log=subprocess.PIPE, program=PROGRAM, **environment):
     pipes = {"stdout": log, "stderr": log, "text": True}
-    command = [*PROGRAM, *map(str, arguments)]
+    command = [*program, *map(str, arguments)]
     with subprocess.Popen(command, cwd=cwd, env=os.environ | environment, **pipes) as process:
         try:
             yield process
@@ -64,8 +72,7 @@ def test_from_a_camera_to_a_plain_subscriber_and_a_clean_stop(tmp_path):
             *("--publish", endpoint, "--detector", detector, *outputs),
             cwd=tmp_path,
             log=log_file,
-            NUMBA_DEBUG_CACHE="1",
-            PYTHONUNBUFFERED="1",
+            program=WATCHED_PROGRAM,
         ) as process,
     ):
         subscriber.connect(endpoint)

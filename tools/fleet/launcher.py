@@ -12,8 +12,10 @@ from steertrack.sinks.messages import KINDS
 
 from ..check import check_models
 from ..config import Config
+from ..config_writer import ConfigWriter
 from ..console import Reloader, Signals, start_log
-from ..listeners import Host, OpenFeatures, layout_of, open_preview
+from ..features import Host
+from ..listeners import OpenFeatures, layout_of, open_preview
 from ..reload import Changes, Resolved, compare, read_again, resolve
 from ..sites.hub import Sites
 from ..sites.link import Collector
@@ -42,6 +44,7 @@ class Launcher:
         self._lock = threading.Lock()
         """A reload runs on another thread than the supervisors' steps."""
         self._reloading = threading.Lock()
+        self._is_running = False
 
     def run(self, address: str | None, worker_port: int | None) -> None:
         """Until the sources end, or until SIGINT or SIGTERM. SIGHUP reloads."""
@@ -52,18 +55,22 @@ class Launcher:
             reloader = Reloader(signals, self.reload)
             try:
                 self._start()
+                self._is_running = True
                 while not signals.stop and self._step():
                     reloader.poll()
                     time.sleep(_STEP_SECONDS)
             finally:
+                self._is_running = False
                 self._stop()
         if failures := [str(each.failure) for each in self._supervisors if each.failure]:
             raise RuntimeError("; ".join(failures))
 
-    def reload(self) -> Changes:
+    def reload(self, config: Config | None = None) -> Changes:
         """As `Service.reload`. Added cameras fill the workers' vacancies, or get new workers."""
         with self._reloading:
-            new = resolve(read_again(self._resolved.config))
+            if not self._is_running:  # the page is up before the cluster is
+                raise OSError("the fleet is starting or stopping")
+            new = resolve(config or read_again(self._resolved.config))
             changes = compare(self._resolved, new)
             check_models(new.config.only([*changes.added, *changes.restarted]))
             with self._lock:
@@ -80,6 +87,8 @@ class Launcher:
         self._preview = open_preview(config, self._resolved.token, resources)
         if self._preview and self._state:
             self._preview.history = self._state.path
+        if self._preview:
+            self._preview.shapes = ConfigWriter(lambda: self._resolved.config, self.reload)
         resources.enter_context(cluster.connected(address))
 
         from ray.util import get_node_ip_address
