@@ -5,6 +5,7 @@ import pwd
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -79,7 +80,9 @@ def test_the_documented_unit_reads_its_keys_and_fetches_its_model(root):
     with (
         mock_hub({"owner/repo/model.onnx": model}) as hub,
         Subscriber(f"tcp://{endpoint}", kinds=["status"], keys=etc / "keys") as subscriber,
-        subprocess.Popen(command, cwd=root, env=environment | {"HF_ENDPOINT": hub.url}) as service,
+        subprocess.Popen(
+            command, cwd=root, env=environment | {"HF_ENDPOINT": hub.url}, process_group=0
+        ) as service,
     ):
         try:
             fetched = root / "var/cache/steertrack/models/hub/owner/repo/model.onnx"
@@ -87,6 +90,6 @@ def test_the_documented_unit_reads_its_keys_and_fetches_its_model(root):
             assert service.poll() is None
             assert subscriber.receive(60).totals.lines == {"middle": {"in": 0, "out": 0}}
         finally:
-            service.kill()
+            os.killpg(service.pid, signal.SIGKILL)  # with the helpers that compile
     assert fetched.read_bytes() == model and fetched.stat().st_uid == user.pw_uid
     assert any((root / "var/lib/steertrack").iterdir())
