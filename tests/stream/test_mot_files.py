@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -57,6 +59,9 @@ def test_six_columns_score_one_and_an_empty_file_has_no_rows(tmp_path):
         ("1;-1;1,5;2;3;4;0,9\n", "'1,5' is not a number"),
         ("0,-1,1,2,3,4,0.9\n", "count from 1"),
         ("1,-1,1,2,nan,4,0.9\n", "not a finite number"),
+        ("1,-1,1,2,3,4,0.9\n" + "# note\n9,-1,1,2,3,4,87\n", "line 3: the score"),
+        ("1,-1,1,2,3,4,-1\n", "line 1: the score"),
+        ("".join(f"{n + 1},-1,1,2,3,4,1\n" for n in range(4096)) + "1,-1,1,2,3,4\n", "line 4097"),
         ("1,-1,1,2,-3,4,0.9\n", "negative"),
         ("frame,id,x1,y1,x2,y2,score\n1,-1,1,2,3,4,0.9\n", "column 5 is 'x2'"),
         ("id,frame,x,y,w,h,score\n1,1,1,2,3,4,0.9\n", "column 1 is 'id'"),
@@ -71,3 +76,17 @@ def test_a_wrong_file_names_the_cause(tmp_path, text, cause):
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     with pytest.raises(InputError, match=cause):
         DetectionFile(path)
+
+
+def test_a_large_file_takes_little_more_than_its_size_in_memory(tmp_path):
+    path = tmp_path / "det.txt"
+    row = "{},-1,1359.12,413.27,120.26,362.77,0.9312,-1,-1,-1\n"
+    path.write_text("".join(row.format(number // 20 + 1) for number in range(100_000)))
+    tracemalloc.start()
+    try:
+        file = DetectionFile(path)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert len(file.at(5000).scores) == 20
+    assert peak < 1.5 * path.stat().st_size
