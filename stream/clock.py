@@ -1,10 +1,49 @@
 """Stream time, which always moves forward, from timestamps that need not."""
 
+import math
+from typing import Literal
+
 DEFAULT_FPS = 25.0
 MIN_STEP = 1e-3
 MAX_LEAD = 1.0
 """Seconds by which a live timestamp may outrun the wall clock in one step and still be believed."""
 MAX_RECORDED_GAP = 600.0
+SPEED_WINDOW = 1.0
+"""Seconds over which the speed of live timestamps is measured, given `MIN_WINDOW_FRAMES`."""
+MIN_WINDOW_FRAMES = 3
+MAX_SPEED_ERROR = 1.4
+"""The factor by which they may run fast or slow."""
+MAX_CLOCK_ERROR = 2.0
+"""Seconds from our wall clock within which a camera's is adopted. At thrice that, it is dropped."""
+MAX_SLEW = 60.0
+"""`utc` follows our own clock back at once when that is set back by more seconds than this."""
+
+
+class SpeedCheck:
+    """Tells timestamps that run at a wrong speed from a hold-up, which a burst then makes good."""
+
+    def __init__(self) -> None:
+        self.wrong = False
+        self._stamped = self._waited = self._drift = 0.0
+        self._frames = self._side = 0
+
+    def reconnect(self) -> None:
+        self._stamped = self._waited = 0.0
+        self._frames = 0
+
+    def add(self, stamped: float, waited: float) -> None:
+        """Count the step from one frame to the next, by timestamps and by arrival."""
+        self._stamped += stamped
+        self._waited += waited
+        self._frames += 1
+        if self._waited < SPEED_WINDOW or self._frames < MIN_WINDOW_FRAMES:
+            return
+        speed = self._stamped / self._waited
+        side = 1 if speed > MAX_SPEED_ERROR else -1 if speed < 1 / MAX_SPEED_ERROR else 0
+        self._drift = self._drift + self._stamped - self._waited if side else 0.0
+        self.wrong = side != 0 and side == self._side and side * self._drift > MAX_LEAD
+        self._side = side
+        self.reconnect()
 
 
 class StreamClock:
@@ -14,7 +53,8 @@ class StreamClock:
         self.period = 1 / DEFAULT_FPS
         """The usual seconds between frames."""
         self.doubted = False
-        """Whether the last timestamp was missing or had jumped."""
+        """Whether the last timestamp was missing, had jumped or ran at a wrong speed."""
+        self._speed = SpeedCheck()
         self._time: float | None = None
         self._stamp: float | None = None
         self._arrival: float | None = None
@@ -23,6 +63,7 @@ class StreamClock:
     def reconnect(self) -> None:
         """Timestamps start afresh, and the outage counts as time that has passed."""
         self._stamp, self._since_connect = None, 0
+        self._speed.reconnect()
 
     def tick(self, stamp: float | None, arrival: float | None = None) -> float:
         """The time of the next frame. Recordings have no `arrival`."""
@@ -33,6 +74,9 @@ class StreamClock:
             longest = fallback + MAX_LEAD
         step = 0.0 if stamp is None or self._stamp is None else stamp - self._stamp
         believed = 0 < step <= longest
+        if believed and arrival is not None and self._arrival is not None:
+            self._speed.add(step, arrival - self._arrival)
+            believed = not self._speed.wrong
         self._since_connect += 1
         # Healthy RTSP streams begin with a missing timestamp and an odd step.
         self.doubted = not believed and self._since_connect > 3
@@ -44,6 +88,31 @@ class StreamClock:
         self._time = 0.0 if self._time is None else self._time + step
         self._stamp, self._arrival = stamp, arrival
         return self._time
+
+
+class UtcClock:
+    """Wall-clock times that never step back: the camera's if they are near ours, else ours."""
+
+    def __init__(self) -> None:
+        self.camera_epoch: float | None = None
+        """The camera's wall-clock time at timestamp zero."""
+        self._adopted = False
+        self._last: tuple[float, float] | None = None
+
+    def tick(
+        self, time: float, stamp: float | None, arrived: float
+    ) -> tuple[float, Literal["camera", "arrival"]]:
+        """The `utc` of the frame at stream `time`, which came at our wall-clock time `arrived`."""
+        camera = math.inf
+        if self.camera_epoch is not None and stamp is not None:
+            camera = self.camera_epoch + stamp
+        self._adopted = abs(camera - arrived) < MAX_CLOCK_ERROR * (3 if self._adopted else 1)
+        utc = camera if self._adopted else arrived
+        if self._last and 0 <= self._last[1] - utc < MAX_SLEW:
+            # Run slowly until the clock that is behind has caught up.
+            utc = self._last[1] + (time - self._last[0]) / 4
+        self._last = (time, utc)
+        return utc, "camera" if self._adopted else "arrival"
 
 
 class Backlog:

@@ -3,6 +3,7 @@
 import struct
 import time
 from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 
 import av
@@ -11,21 +12,24 @@ from av.video.stream import VideoStream
 
 from steertrack.online.types import Frame
 
-from .clock import DEFAULT_FPS, Backlog, StreamClock
-from .containers import READ_TIMEOUT, check_size, list_images, open_video
-from .faults import Condition, SourceError
+from . import faults
+from .body import Body
+from .clock import DEFAULT_FPS, Backlog, StreamClock, UtcClock
+from .containers import check_size, is_cut_short, is_raw, list_images, open_video
+from .faults import Condition, SourceError, describe
 from .frames import split_side_by_side, wrap
+from .geometry import geometry_of
+from .packets import look_ahead, paced
 from .sources import Source
+from .srt import open_srt
+from .web import WebSource
 
 MAX_BACKLOG = 0.5
 """Seconds of undecoded live video beyond which packets are skipped up to a keyframe."""
 MAX_BLIND = 30.0
 """Seconds of packets without a picture after which a connection is given up."""
-MAX_CLOCK_ERROR = 60.0
-"""A camera whose clock is further from ours has not had it set."""
-
-# FFmpeg makes up timestamps at 25 fps for these, whatever their real rate.
-_UNTIMED_FORMATS = {"mpjpeg", "mjpeg", "jpeg_pipe", "h264", "hevc"}
+MAX_DECODER_DELAY = 8
+"""Packets that a sound decoder may take before it gives a picture."""
 
 
 class Decoder:
@@ -46,21 +50,26 @@ class Decoder:
         self.format = ""
         """The codec and size of the last frame."""
         self._condition = condition
-        self._start_utc = source.start_utc
-        self._camera_epoch: float | None = None
+        self._kind = source.kind
+        self._web = WebSource(source)
+        self._utc = UtcClock()
+        self._start_utc, self._aspect = source.start_utc, source.aspect_ratio
+        self._container_pixel_aspect = 0.0
         self._last_picture = 0.0
 
     def frames(self) -> Generator[Frame, None, None]:
         """The frames of one connection, or of a whole recording. Raises `SourceError`."""
         self.clock.reconnect()
-        self._camera_epoch = None
-        if self.source.kind == "folder":
+        self._utc.camera_epoch = None
+        kind = self._kind = self.source.kind
+        if kind == "folder":
             yield from self._images()
-            return
-        with open_video(self.source) as (container, stream):
-            if self.source.kind == "http" and container.duration and container.size:
-                self.recorded = True
-            yield from (self._recording if self.recorded else self._live)(container, stream)
+        elif kind == "http":
+            with closing(self._web.bodies()) as bodies:
+                for body in bodies:
+                    yield from self._video(body)
+        else:
+            yield from self._video(open_srt(self.source) if kind == "srt" else None)
 
     def _images(self) -> Iterator[Frame]:
         assert self.source.path is not None
@@ -69,64 +78,104 @@ class Decoder:
         for path in images:
             with open_video(Source(str(path))) as (container, stream):
                 picture = next(container.decode(stream), None)
-            if picture is None:
-                raise SourceError(str(path), "unreadable", "it holds no picture")
-            yield self._frame(picture, "images", self.index / self.fps)
+                if picture is None:
+                    raise SourceError(str(path), "unreadable", "it holds no picture")
+                frame = self._frame(picture, stream, self.index / self.fps)
+            yield frame
 
-    def _recording(self, container: InputContainer, stream: VideoStream) -> Iterator[Frame]:
-        self.fps = self.source.fps or float(
-            stream.average_rate or stream.guessed_rate or DEFAULT_FPS
-        )
+    def _video(self, body: Body | None) -> Iterator[Frame]:
+        delivery = body.delivery if body else None
+        with open_video(self.source, body) as (container, stream):
+            # A container may overrule the shape of pixels that the codec states.
+            stated = stream.sample_aspect_ratio
+            overrules = stated and stated != stream.codec_context.sample_aspect_ratio
+            self._container_pixel_aspect = float(stated or 0) if overrules else 0.0
+            packets: Iterator[av.Packet] = container.demux(stream)
+            # A camera that has been live stays so, however its next connection begins.
+            if body and delivery in ("file", "unknown") and not self.format:
+                if delivery == "file" or container.duration:
+                    self.recorded = True
+                elif container.format.name != "mpjpeg":
+                    ends, packets = look_ahead(packets)
+                    self.recorded = ends and body.fault is None
+            if self.recorded:
+                yield from self._recording(container, stream, packets)
+            else:
+                packets = paced(packets) if delivery == "segments" else packets
+                yield from self._live(stream, packets, not is_raw(container), body is None)
+
+    def _recording(
+        self, container: InputContainer, stream: VideoStream, packets: Iterator[av.Packet]
+    ) -> Iterator[Frame]:
+        # FFmpeg makes up 25 fps for a raw stream, and a duration from its bit rate.
+        raw, codec = is_raw(container), stream.codec_context
+        rate = codec.framerate if raw else stream.average_rate or stream.guessed_rate
+        self.fps = self.source.fps or float(rate or DEFAULT_FPS)
         self.clock.period = 1 / self.fps
-        self.length = stream.frames or round((container.duration or 0) / 1e6 * self.fps) or None
+        duration = 0 if raw else (container.duration or 0) / av.time_base
+        self.length = stream.frames or round(duration * float(rate or self.fps)) or None
         tick = float(stream.time_base or 0)
         # AVI has only decoding times, and what FFmpeg makes of them does not follow B-frames.
         by_decoding, reached = container.format.name == "avi", 0.0
-        for packet in container.demux(stream):
+        for packet in packets:
             for picture in self._decode(packet):
                 ticks = picture.dts if by_decoding else picture.pts
                 stamp = None if ticks is None else ticks * tick
                 reached = max(reached, stamp or 0)
-                if self.source.fps:
+                if self.source.fps or raw:
                     stamp = self.index / self.fps
-                yield self._frame(picture, stream.codec_context.name, stamp)
+                if self.index == 1 and not rate and not self.source.fps:
+                    self._notice("bad_timestamps", "it states no rate, so 25 is assumed; set fps")
+                yield self._frame(picture, stream, stamp)
         if not self.format:
             raise SourceError(self.source.label, "not_video", "no frame can be decoded")
-        if _is_cut_short(container, stream, reached + self.clock.period):
+        if not raw and is_cut_short(container, stream, reached + self.clock.period):
             self._notice("truncated", f"it ends after frame {self.index} of {self.length}")
 
-    def _live(self, container: InputContainer, stream: VideoStream) -> Iterator[Frame]:
-        timed = container.format.name not in _UNTIMED_FORMATS
+    def _live(
+        self, stream: VideoStream, packets: Iterator[av.Packet], timed: bool, times_out: bool
+    ) -> Iterator[Frame]:
         self._last_picture = time.monotonic()
-        for packet, arrival in self._keeping_up(container.demux(stream), timed):
+        fruitless, blind = 0, False
+        for packet, arrival in self._keeping_up(packets, timed, times_out):
             self._read_camera_clock(packet)
+            fruitless += 1
             for picture in self._decode(packet):
-                self._last_picture = arrival
+                if blind:
+                    self._condition.set("live")
+                self._last_picture, fruitless, blind = arrival, 0, False
                 stamp = picture.time if timed else None
-                frame = self._frame(picture, stream.codec_context.name, stamp, arrival)
+                frame = self._frame(picture, stream, stamp, arrival)
                 if timed and self.clock.doubted:
                     self._notice("bad_timestamps", "arrival times are used")
-                    self._camera_epoch = None
-                yield self._with_utc(frame, stamp, arrival)
+                    self._utc.camera_epoch = None
+                arrived = time.time() - (time.monotonic() - arrival)
+                utc, clock = self._utc.tick(frame.time, stamp, arrived)
+                yield replace(frame, utc=utc, clock=clock, arrival=arrival)
+            overdue = arrival - self._last_picture > faults.READ_TIMEOUT
+            if overdue and fruitless > MAX_DECODER_DELAY and not blind:
+                blind, text = True, describe(self.source.label, "undecodable")
+                self._condition.set(self._condition.report.state, "undecodable", text)
 
     def _keeping_up(
-        self, packets: Iterator[av.Packet], timed: bool
+        self, packets: Iterator[av.Packet], timed: bool, times_out: bool
     ) -> Iterator[tuple[av.Packet, float]]:
         """Packets and their arrival times, from a keyframe on, less those there is no time for.
 
         Joining between keyframes would give grey pictures.
         """
         backlog, synchronised, joined = Backlog(), False, False
-        local = self.source.kind == "device"
+        local = self._kind == "device"
         ready = started = time.monotonic()
         for packet in packets:
             arrival = time.monotonic()
             waited = arrival - ready
             # At a timeout FFmpeg hands over what it has, and would then wait as long again.
-            if waited >= READ_TIMEOUT:
+            if times_out and waited >= faults.READ_TIMEOUT:
                 raise SourceError(self.source.label, "stalled")
-            if arrival - self._last_picture > MAX_BLIND:
-                raise SourceError(self.source.label, "damaged" if joined else "awaiting_keyframe")
+            if ready - self._last_picture > MAX_BLIND:
+                reason = "undecodable" if joined else "awaiting_keyframe"
+                raise SourceError(self.source.label, reason)
             if backlog.seconds > MAX_BACKLOG:
                 synchronised = False
                 self._notice("decoder_behind")
@@ -137,7 +186,7 @@ class Decoder:
             elif joined:
                 self.index += 1
                 self.skipped += 1
-            elif arrival - started > READ_TIMEOUT:
+            elif arrival - started > faults.READ_TIMEOUT:
                 self._notice("awaiting_keyframe")
             ready = time.monotonic()
             backlog.add(waited, ready - arrival, self.clock.period if timed else None, synchronised)
@@ -155,14 +204,22 @@ class Decoder:
         return pictures
 
     def _frame(
-        self, picture: av.VideoFrame, codec: str, stamp: float | None, arrival: float | None = None
+        self,
+        picture: av.VideoFrame,
+        stream: VideoStream,
+        stamp: float | None,
+        arrival: float | None = None,
     ) -> Frame:
-        check_size(self.source, picture.width, picture.height)
+        codec = stream.codec_context
+        pixel_aspect = self._container_pixel_aspect or float(codec.sample_aspect_ratio or 1)
+        geometry = geometry_of(picture, pixel_aspect, self._aspect, self.source.rotate)
+        check_size(self.source, round(picture.width * geometry.stretch), picture.height)
         self.index += 1
-        frame = wrap(picture, self.index, self.clock.tick(stamp, arrival))
+        frame = wrap(picture, self.index, self.clock.tick(stamp, arrival), geometry)
         if self.recorded and self._start_utc is not None:
             frame = replace(frame, utc=self._start_utc + frame.time, clock="camera")
-        before, self.format = self.format, f"{codec} {frame.width}x{frame.height}"
+        name = "images" if self._kind == "folder" else codec.name
+        before, self.format = self.format, f"{name} {frame.width}x{frame.height}"
         if before not in ("", self.format):
             self._notice("format_changed", f"from {before} to {self.format}")
         frame = split_side_by_side(frame) if self.source.side_by_side else frame
@@ -174,24 +231,7 @@ class Decoder:
         """RTCP sender reports tie timestamps to the camera's wall clock."""
         if packet.pts is not None and packet.time_base and packet.has_sidedata("prft"):
             (microseconds,) = struct.unpack_from("q", packet.get_sidedata("prft"))
-            self._camera_epoch = microseconds / 1e6 - float(packet.pts * packet.time_base)
-
-    def _with_utc(self, frame: Frame, stamp: float | None, arrival: float) -> Frame:
-        utc = time.time() - (time.monotonic() - arrival)
-        if self._camera_epoch is not None and stamp is not None:
-            camera = self._camera_epoch + stamp
-            if abs(camera - utc) < MAX_CLOCK_ERROR:
-                return replace(frame, utc=camera, clock="camera", arrival=arrival)
-        return replace(frame, utc=utc, clock="arrival", arrival=arrival)
+            self._utc.camera_epoch = microseconds / 1e6 - float(packet.pts * packet.time_base)
 
     def _notice(self, reason: str, detail: str = "") -> None:
         self._condition.notice(self.source.label, reason, detail)
-
-
-def _is_cut_short(container: InputContainer, stream: VideoStream, reached: float) -> bool:
-    """Whether the index points past the file's end, or the pictures stop before the stated one."""
-    entries, size = stream.index_entries, container.size
-    if size and len(entries) and entries[-1].pos + entries[-1].size > size:
-        return True
-    # Sound may rightly outlast the pictures.
-    return len(container.streams) == 1 and reached + 1 < (container.duration or 0) / 1e6

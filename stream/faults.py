@@ -1,6 +1,8 @@
 """What can go wrong with a source, as the fixed codes of `status` messages."""
 
 import errno
+import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -9,9 +11,14 @@ from typing import NamedTuple
 from steertrack.online.types import InputError, SourceState
 
 NOTICE_SECONDS = 3.0
+OPEN_TIMEOUT = 5.0
+"""Above the 2 s that some servers take to refuse a password."""
+READ_TIMEOUT = 3.0
 
 REASONS = {
     "unauthorized": "refused the user name or password",
+    "unsupported_login": "asks for a kind of login that is not supported",
+    "untrusted": "has a certificate that is not trusted",
     "not_found": "has no stream at that path",
     "unreachable": "cannot be reached",
     "timeout": "does not answer",
@@ -23,17 +30,18 @@ REASONS = {
     "stalled": "stopped sending",
     "awaiting_keyframe": "has sent no keyframe yet",
     "damaged": "has damaged packets",
+    "undecodable": "sends video of which no frame can be decoded",
     "truncated": "is cut short",
-    "bad_timestamps": "has timestamps that are missing or jump",
+    "bad_timestamps": "has timestamps that are missing, jump or run at a wrong speed",
     "format_changed": "changed its format",
     "decoder_behind": "sends faster than it can be decoded, so frames are skipped",
     "stereo_mismatch": "does not match the other view",
     "stereo_lost": "is lost, so one view is tracked",
-    "network_failed": "had a network run fail",
-    "stuck": "has had its tracker stuck on one frame for seconds",
     "internal_error": "met an internal error",
 }
 
+REFUSALS = {"unauthorized", "unsupported_login", "untrusted"}
+"""Reasons that only a change of settings mends."""
 UNREACHABLE = {errno.ECONNREFUSED, errno.EHOSTUNREACH, errno.ENETUNREACH, errno.EHOSTDOWN}
 
 
@@ -47,6 +55,22 @@ class SourceError(InputError):
     def __init__(self, label: str, reason: str, detail: str = "") -> None:
         super().__init__(describe(label, reason, detail))
         self.reason = reason
+
+
+def connection_fault(label: str, error: BaseException) -> SourceError:
+    """A failure to connect, as Python's sockets raise it. Only `strerror` is safe to pass on."""
+    if isinstance(error, TimeoutError):
+        return SourceError(label, "timeout", f"waited {OPEN_TIMEOUT:.0f} s")
+    if isinstance(error, socket.gaierror):
+        return SourceError(label, "unreachable", "check the host's name")
+    if isinstance(error, ssl.SSLError):
+        return SourceError(
+            label, "unreadable", f"TLS failed: {error.reason}; check scheme and port"
+        )
+    if isinstance(error, OSError):
+        reason = "unreachable" if error.errno in UNREACHABLE else "stream_ended"
+        return SourceError(label, reason, error.strerror or "")
+    return SourceError(label, "not_video", "its answer is no valid HTTP")
 
 
 class Report(NamedTuple):

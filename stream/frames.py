@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from av import VideoFrame
 from av.video.plane import VideoPlane
@@ -12,10 +11,11 @@ from av.video.reformatter import VideoReformatter
 
 from steertrack.online.types import Frame
 
+from .geometry import Geometry
+
 _PLANAR = {f"yuv{jpeg}{sampling}p" for jpeg in ("", "j") for sampling in (420, 422, 440, 444)}
 # FFmpeg's numbers for colour matrices. It refuses to convert the others at all.
 _BT709, _CONVERTIBLE = 1, {0, 1, 2, 4, 5, 6, 7, 9}
-_TURNS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 class _Converters(threading.local):
@@ -28,23 +28,19 @@ class _Converters(threading.local):
 _converters = _Converters()
 
 
-def wrap(picture: VideoFrame, index: int, time: float) -> Frame:
-    """An upright frame that keeps `picture` alive."""
-    turns = round(picture.rotation / 90) % 4
+def wrap(picture: VideoFrame, index: int, time: float, geometry: Geometry) -> Frame:
+    """A frame as it should be shown, which keeps `picture` alive."""
     if picture.colorspace not in _CONVERTIBLE:
         picture.colorspace = _BT709
 
-    def upright(image: np.ndarray) -> np.ndarray:
-        return cv2.rotate(image, _TURNS[turns]) if turns else image
-
     def bgr() -> np.ndarray:
         converted = _converters.to_bgr.reformat(picture, format="bgr24", threads=1)
-        return upright(converted.to_ndarray())
+        return geometry.apply(converted.to_ndarray())
 
     planar = picture
     if picture.format.name not in _PLANAR:
         planar = _converters.to_planar.reformat(picture, format="yuv420p", threads=1)
-    luma, u, v = (upright(_view(plane)) for plane in planar.planes)
+    luma, u, v = (geometry.apply(_view(plane)) for plane in planar.planes)
     return Frame(index, time, luma, (u, v), _once(bgr))
 
 

@@ -4,9 +4,11 @@ import time
 from contextlib import closing
 from dataclasses import dataclass
 
+from .containers import open_video
 from .decoder import Decoder
 from .faults import Condition, SourceError
 from .sources import Source
+from .tls import check_ca_file
 
 LIVE_SECONDS = 1.5
 
@@ -22,16 +24,22 @@ class Facts:
 
 
 def probe(source: Source) -> Facts:
-    """Decode a recording's first frame, or watch a live source briefly. Raises `SourceError`."""
+    """Decode a recording's first frames, or watch a live source briefly. Raises `SourceError`."""
+    check_ca_file(source)
     condition, troubles = Condition(), []
     decoder = Decoder(source, condition)
     condition.on_change = lambda report: troubles.append(report.text)
     with closing(decoder.frames()) as frames:
         if next(frames, None) is None:
             raise SourceError(source.label, "stream_ended", "before any frame could be decoded")
+        next(frames, None)
         began = time.monotonic()
         while not decoder.recorded and time.monotonic() - began < LIVE_SECONDS:
             if next(frames, None) is None:
                 break
     fps = decoder.fps or round(1 / decoder.clock.period, 1)
-    return Facts(decoder.format, fps, decoder.length, list(dict.fromkeys(troubles)))
+    length = decoder.length
+    if length is None and source.path and source.path.is_file():
+        with open_video(source) as (container, stream):
+            length = sum(packet.size > 0 for packet in container.demux(stream))
+    return Facts(decoder.format, fps, length, list(dict.fromkeys(troubles)))

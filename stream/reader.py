@@ -11,12 +11,14 @@ from os import PathLike, fspath
 from steertrack.online.types import Frame, SourceState
 
 from .decoder import Decoder
-from .faults import Condition, SourceError
+from .faults import REFUSALS, Condition, SourceError
 from .sources import Source
+from .srt import find_ffmpeg
+from .tls import check_ca_file
 
 FIRST_RETRY = 0.1
-LONGEST_RETRY = 1.0
-LONGEST_LOGIN_RETRY = 30.0
+MAX_RETRY = 1.0
+MAX_LOGIN_RETRY = 30.0
 """Cameras lock out a user who keeps offering a wrong password."""
 READ_AHEAD = 3
 """The most frames that wait for the tracker."""
@@ -33,8 +35,8 @@ def read_frames(source: Source | str | PathLike[str]) -> Iterator[Frame]:
 class Reader:
     """Keeps a live source's newest frame and reconnects for ever; hands over all of a file's.
 
-    A refused password, or a file that cannot be opened, is an error before the first frame,
-    unless the reader is `persistent`.
+    A refused password or certificate, or a file that cannot be opened, is an error before the
+    first frame, unless the reader is `persistent`.
     """
 
     def __init__(self, source: Source, persistent: bool = False) -> None:
@@ -64,6 +66,9 @@ class Reader:
 
     def check(self) -> None:
         """Raise now if a file or folder is no video, before anything slow is loaded."""
+        check_ca_file(self.source)
+        if self.source.kind == "srt":
+            find_ffmpeg()
         path = self.source.path
         # What a look took out of a pipe would be gone.
         if path and not path.is_fifo() and not self._persistent:
@@ -126,12 +131,12 @@ class Reader:
                 if self.decoder.recorded:
                     raise
                 fault = SourceError(self.source.label, "internal_error", type(error).__name__)
-            refused, seen = fault.reason == "unauthorized", bool(self.decoder.format)
+            refused, seen = fault.reason in REFUSALS, bool(self.decoder.format)
             recorded = self.decoder.recorded
             if recorded if seen else (recorded or refused) and not self._persistent:
                 raise fault
             self._report(fault)
-            longest = LONGEST_LOGIN_RETRY if refused else LONGEST_RETRY
+            longest = MAX_LOGIN_RETRY if refused else MAX_RETRY
             growth = 4 if refused else 2
             delay = FIRST_RETRY if self.decoder.index > before + 1 else min(growth * delay, longest)
             self._closed.wait(delay)

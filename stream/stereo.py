@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from steertrack.online.types import Frame
 
-from .clock import MIN_STEP
+from .clock import MAX_SLEW, MIN_STEP
 from .faults import SourceError
 from .reader import Reader
 from .sources import Source
@@ -134,6 +134,8 @@ class StereoReader(Reader):
         index, moment = frame.index + self._offset[0], frame.time + self._offset[1]
         if last:
             index, moment = max(index, last.index + 1), max(moment, last.time + MIN_STEP / 10)
+        if last and last.utc and frame.utc and 0 < last.utc - frame.utc < MAX_SLEW:
+            frame = replace(frame, utc=last.utc)
         self._last, self._last_was_left = replace(frame, index=index, time=moment), left
         return self._last
 

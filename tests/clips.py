@@ -1,6 +1,7 @@
 """Tiny videos whose frames carry their own number, and waiting for what threads do."""
 
 import time
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -29,17 +30,30 @@ def number_in(luma):
 
 
 def write_clip(
-    path, frames=30, fps=30, size=(160, 96), codec="libx264", gop=10, images=None, rotation=0
+    path,
+    frames=30,
+    fps=30,
+    size=(160, 96),
+    codec="libx264",
+    gop=10,
+    images=None,
+    rotation=0,
+    mirrored=False,
+    pixel_aspect=None,
+    muxer=None,
 ):
     """Encode `images`, or else pictures numbered from 1."""
     images = images or [picture(number + 1, *size) for number in range(frames)]
-    with av.open(str(path), "w") as container:
+    with av.open(str(path), "w", options=muxer) as container:
         stream = container.add_stream(codec, rate=fps, options=_OPTIONS.get(codec, {}))
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.codec_context.gop_size, stream.codec_context.thread_count = gop, 1
-        if rotation:
-            stream.set_display_rotation(rotation)
+        encoder = stream.codec_context
+        encoder.height, encoder.width = images[0].shape[:2]
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder.gop_size, encoder.thread_count = gop, 1
+        if pixel_aspect:
+            encoder.sample_aspect_ratio = Fraction(pixel_aspect)
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
         container.mux(stream.encode())

@@ -136,7 +136,7 @@ def listen(
 @with_options(app, source_only=True)
 def probe(source: Annotated[str, typer.Argument(help=SOURCE_HELP)], **options: Any) -> None:
     """Say a source's codec, size and rate, or what exactly is wrong with it."""
-    from steertrack.stream.faults import SourceError
+    from steertrack.stream.faults import REFUSALS, SourceError
     from steertrack.stream.probe import probe as examine
 
     from .config import read_secret
@@ -148,7 +148,7 @@ def probe(source: Annotated[str, typer.Argument(help=SOURCE_HELP)], **options: A
         facts = examine(opened)
     except SourceError as error:
         # A camera that is down is no fault of the call.
-        if opened.path or error.reason == "unauthorized":
+        if opened.path or error.reason in REFUSALS:
             raise
         raise OSError(str(error)) from None
     length = f", {facts.length} frames" if facts.length else ""

@@ -118,7 +118,7 @@ class CameraConfig(_CameraKeys, frozen=True, kw_only=True, forbid_unknown_fields
 
     def inputs(self) -> list[Path]:
         """The files and folders that this camera reads."""
-        names = (self.detections, self.password_file, self.detector)
+        names = (self.detections, self.password_file, self.detector, self.ca_file)
         recordings = [view.path for view in self.views(password=None) if view.path]
         return recordings + [Path(name) for name in names if name and os.path.exists(name)]
 

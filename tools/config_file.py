@@ -27,7 +27,6 @@ MAX_FILE_CAMERAS = 10_000
 CAMERA_KEYS = tuple(declared(CameraConfig))
 SERVICE_KEYS = tuple(declared(Config))
 _TOP_KEYS = (*SERVICE_KEYS, "version", "defaults", "cameras")
-_OUTPUTS = ("mot", "mot_settled", "mots", "jsonl", "video")
 _RIVALS = ({"password_env", "password_file"}, {"detector", "detections"})
 _TYPE_WORDS = {
     "str": "text in quotes",
@@ -132,7 +131,7 @@ def _prepared(table: Any, shape: type, where: str, folder: Path) -> Table:
         if key == "detector" and re.fullmatch(r"(yolox|detr)-\w+", str(value)):
             return value
         if isinstance(value, str) and (
-            PATH in marks(annotation) or key in _OUTPUTS or key.endswith("_file")
+            PATH in marks(annotation) or key.endswith("_file") or key == "jsonl"
         ):
             return _absolute(value, folder)
         inner = next(filter(_is_table, kinds), None)

@@ -9,17 +9,6 @@ from typer.core import TyperCommand
 
 F = TypeVar("F", bound=Callable[..., None])
 
-_UNDECLARED = {
-    "mot": ("FILE", "Immediate boxes in MOTChallenge format."),
-    "mot_settled": ("FILE", "Boxes corrected with hindsight."),
-    "mots": ("FILE", "Masks in MOTS format."),
-    "jsonl": ("FILE", "Every message, one JSON object a line."),
-    "video": ("FILE", "An annotated video."),
-    "overlay": ("A,B", "Drawn in it: boxes, masks, poses, zones, trails, boundaries."),
-    "rotate_megabytes": ("N", "Start a new recording at this size."),
-    "rotate_minutes": ("N", "Start a new recording this often."),
-    "keep_files": ("N", "Delete all but this many rotated recordings."),
-}
 _LIST = "A,B"
 
 
@@ -35,7 +24,7 @@ def _declared_options() -> Iterator[tuple[str, type, str | None, str]]:
     for shape in (CameraConfig, Config):
         defaults = {field.name: field.default for field in structs.fields(shape)}
         for key, annotation in declared(shape).items():
-            if option := find(Option, annotation) or _UNDECLARED.get(key):
+            if option := find(Option, annotation):
                 (metavar, text), default = option, defaults[key]
                 if default and default is not True:
                     text += f" Default: {','.join(default) if metavar == _LIST else default}."
@@ -103,11 +92,6 @@ def with_options(app: typer.Typer, source_only: bool = False) -> Callable[[F], F
         return app.command(cls=Command)(_with_parameters(function, named))
 
     return add
-
-
-def with_run_options(function: F) -> F:
-    own = [p for p in inspect.signature(function).parameters.values() if p.name != "options"]
-    return _with_parameters(function, own + _parameters())
 
 
 def _source_keys() -> set[str]:

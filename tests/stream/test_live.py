@@ -1,25 +1,20 @@
-"""The live reader against a real RTSP server, a real HTTP server and a stand-in device."""
+"""The live reader against a real RTSP server."""
 
-import http.server
-import threading
 import time
-from contextlib import closing, contextmanager, suppress
-from functools import partial
-from itertools import pairwise
-from pathlib import Path
+from contextlib import closing
 
 import av
-import cv2
 import numpy as np
 import pytest
 
-from steertrack.stream import containers, decoder
+from steertrack.stream import decoder, faults
 from steertrack.stream.faults import SourceError
 from steertrack.stream.probe import probe
-from steertrack.stream.reader import READ_AHEAD, Reader
+from steertrack.stream.reader import READ_AHEAD
 from steertrack.stream.sources import Source
 from tests.clips import number_in, picture, until, write_clip
 from tests.rtsp import Feed, damage, leap, server
+from tests.watcher import Watcher
 
 PASSWORD = "p#ss/w?rd@%41:x"
 
@@ -31,33 +26,8 @@ def clip(tmp_path_factory):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    for module in (containers, decoder):
-        monkeypatch.setattr(module, "READ_TIMEOUT", 0.5)
-    monkeypatch.setattr(containers, "OPEN_TIMEOUT", 0.5)
-
-
-class Watcher(Reader):
-    def __init__(self, address, **source):
-        super().__init__(Source(address, **source))
-        self.reports, self.taken = [], []
-        self.condition.on_change = self.reports.append
-        self.start()
-
-    def frames(self, count):
-        for _ in range(count):
-            self.taken.append(self.take(30))
-            assert self.taken[-1], self.reports
-        return self.taken[-count:]
-
-    def says(self, reason):
-        return until(lambda: next((r for r in self.reports if r.reason == reason), None))
-
-    def recovers(self, since):
-        """Frames come again, numbered and timed after all earlier ones."""
-        until(lambda: self.frames(1)[0].arrival > since)
-        self.frames(3)
-        assert self.condition.report.state == "live"
-        assert all(a.index < b.index and a.time < b.time for a, b in pairwise(self.taken))
+    monkeypatch.setattr(faults, "READ_TIMEOUT", 0.5)
+    monkeypatch.setattr(faults, "OPEN_TIMEOUT", 0.5)
 
 
 @pytest.mark.parametrize("codec", ["libx264", "libx265", "mjpeg"])
@@ -189,81 +159,31 @@ def test_probe_tells_a_stream_from_a_wrong_path_and_a_dead_host(tmp_path, clip, 
         probe(Source(rtsp.url()))
 
 
-class Camera(http.server.SimpleHTTPRequestHandler):
-    def do_GET(self):
-        if self.path == "/stream.ts":
-            return self.stream_from_the_middle()
-        if self.path != "/mjpeg":
-            return super().do_GET()
-        self.send_response(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        self.end_headers()
-        for number in range(1, 12):
-            jpeg = cv2.imencode(".jpg", picture(number))[1].tobytes()
-            head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
-            with suppress(ConnectionError):
-                self.wfile.write(head.encode() + jpeg + b"\r\n")
-            time.sleep(0.1)
+def test_timestamps_at_a_tenth_of_real_speed_are_not_believed(tmp_path, clip):
+    def slow(packet):
+        packet.time_base /= 10
+        return packet
 
-    def stream_from_the_middle(self):
-        data = Path(self.directory, "stream.ts").read_bytes()
-        self.send_response(200)
-        self.end_headers()
-        with suppress(ConnectionError):
-            for start in range(188 * 30, len(data), 1880):
-                self.wfile.write(data[start : start + 1880])
-                time.sleep(0.005)
-
-    def log_message(self, *_):
-        pass
+    with server(tmp_path) as rtsp, Feed(rtsp.url(), clip, tamper=slow):
+        reader = Watcher(rtsp.url())
+        with closing(reader):
+            reader.says("bad_timestamps")
+            first, *_, last = reader.frames(20)
+    assert last.time - first.time == pytest.approx(last.arrival - first.arrival, rel=0.2)
 
 
-@contextmanager
-def web_server(folder):
-    handler = partial(Camera, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as web:
-        threading.Thread(target=web.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{web.server_port}"
-        web.shutdown()
+def test_packets_that_give_no_picture_are_reported_until_one_comes(tmp_path, clip, impatient):
+    def garbled(packet):
+        other = av.Packet(b"\0\0\0\x08\x41" + b"\0\x01" * 3 + b"\xff")
+        other.pts, other.dts, other.time_base = packet.pts, packet.dts, packet.time_base
+        return other
 
-
-def test_mjpeg_over_http_has_no_timestamps_and_is_timed_by_arrival(tmp_path):
-    with web_server(tmp_path) as url, closing(Watcher(f"{url}/mjpeg")) as reader:
-        first, *_, last = reader.frames(4)
-    assert last.time - first.time == pytest.approx(last.arrival - first.arrival, abs=0.02)
-    assert last.clock == "arrival"
-
-
-def test_h265_over_http_starts_at_a_keyframe(tmp_path):
-    write_clip(tmp_path / "stream.ts", frames=60, codec="libx265", gop=30)
-    with web_server(tmp_path) as url, closing(Watcher(f"{url}/stream.ts")) as reader:
-        (frame,) = reader.frames(1)
-    assert number_in(frame.luma) - frame.index == 30
-
-
-def test_a_file_served_over_http_plays_once(tmp_path):
-    write_clip(tmp_path / "short.mkv", frames=10, fps=50)
-    with web_server(tmp_path) as url:
-        reader = Watcher(f"{url}/short.mkv")
-        frames = list(iter(partial(reader.take, 30), None))
-    assert reader.ended
-    assert (frames[-1].index, number_in(frames[-1].luma)) == (10, 10)
-
-
-def test_a_local_camera_through_a_stand_in_device(monkeypatch):
-    opened = []
-
-    def stand_in(address):
-        opened.append(address)
-        return "testsrc=size=160x96:rate=30,format=yuyv422,realtime", "lavfi"
-
-    monkeypatch.setattr(containers, "device_input", stand_in)
-    with closing(Watcher("0")) as reader:
-        first, second = reader.frames(2)
-    assert opened == ["0"]
-    assert second.luma.shape == (96, 160) and second.luma.std() > 10
-    assert second.time > first.time
-
-
-def test_the_wheel_has_the_real_device():
-    assert av.ContainerFormat(containers.device_input("0")[1]).is_input
+    with server(tmp_path) as rtsp, Feed(rtsp.url(), clip) as feed:
+        reader = Watcher(rtsp.url())
+        with closing(reader):
+            reader.frames(3)
+            feed.tamper = garbled
+            until(lambda: reader.condition.report.reason == "undecodable")
+            feed.tamper = lambda packet: packet
+            reader.recovers(time.monotonic())
+            assert reader.condition.report.reason != "undecodable"

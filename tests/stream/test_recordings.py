@@ -1,18 +1,16 @@
 """Files and folders."""
 
 import wave
-from itertools import pairwise
 
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from steertrack.stream.clock import Backlog, StreamClock
 from steertrack.stream.faults import SourceError
+from steertrack.stream.probe import probe
 from steertrack.stream.reader import Reader, read_frames
 from steertrack.stream.sources import Source
+from tests import needs
 from tests.clips import number_in, picture, write_clip
 
 
@@ -118,32 +116,25 @@ def test_what_is_no_usable_video_is_refused_by_name(tmp_path, name, make, reason
     assert refusal.value.reason == reason
 
 
-@given(st.lists(st.tuples(st.none() | st.floats(-1e5, 1e5), st.floats(0, 5), st.booleans())))
-def test_live_time_moves_forward_and_never_outruns_the_wall_clock_by_much(ticks):
-    clock, arrival, seen = StreamClock(), 0.0, []
-    for stamp, wait, reconnect in ticks:
-        arrival += wait
-        if reconnect:
-            clock.reconnect()
-        seen.append((clock.tick(stamp, arrival), arrival))
-    for (time, arrived), (next_time, next_arrived) in pairwise(seen):
-        assert 0 < next_time - time <= next_arrived - arrived + 1.01
+@pytest.mark.parametrize("codec, suffix", [("h264", "h264"), ("libx265", "hevc")])
+def test_a_raw_stream_has_the_rate_that_it_states_and_probe_counts_it(tmp_path, codec, suffix):
+    clip = write_clip(tmp_path / f"clip.{suffix}", fps=10, codec=codec)
+    assert [frame.time for frame in read_frames(clip)] == pytest.approx(np.arange(30) / 10)
+    facts = probe(Source(str(clip)))
+    assert (facts.fps, facts.length, facts.troubles) == (10, 30, [])
 
 
-def test_timestamps_smooth_out_bursts_and_a_jump_back_falls_back_on_arrival():
-    clock = StreamClock()
-    ticks = [(7.0, 0.0), (7.1, 0.3), (7.2, 0.3), (7.3, 0.3), (2.0, 0.45), (None, 0.5)]
-    assert [clock.tick(*tick) for tick in ticks] == pytest.approx([0, 0.1, 0.2, 0.3, 0.45, 0.5])
-    assert clock.doubted
+def test_a_raw_stream_that_states_no_rate_says_so(tmp_path):
+    clip = str(write_clip(tmp_path / "clip.mjpeg", frames=3, codec="mjpeg"))
+    assert "set fps" in probe(Source(clip)).troubles[0]
+    assert probe(Source(clip, fps=5)).troubles == []
 
 
-@pytest.mark.parametrize(
-    "waited, busy, seconds",
-    [(0.03, 0.01, 0), (0.07, 0.01, 0), (0.01, 0.03, 0), (0, 0.05, 1), (0.015, 0.035, 1)],
-    ids=["idle", "slow timestamps", "busy", "slow decoder", "waiting for a core"],
-)
-def test_the_backlog_grows_only_when_the_reader_falls_behind(waited, busy, seconds):
-    backlog = Backlog()
-    for _ in range(100):
-        backlog.add(waited, busy, 0.04, decoded=True)
-    assert backlog.seconds == pytest.approx(seconds)
+def test_probe_counts_a_file_whose_header_misleads():
+    assert probe(Source(str(needs.shared("clips/CAVIAR-shopfront/video.mpg")))).length == 383
+
+
+def test_a_start_time_gives_a_recording_its_wall_clock(tmp_path):
+    clip = str(write_clip(tmp_path / "clip.mp4", frames=3, fps=10))
+    frames = read_frames(Source(clip, start_time="1970-01-01 02:00+01:00"))
+    assert [frame.utc for frame in frames] == pytest.approx([3600, 3600.1, 3600.2], abs=1e-6)

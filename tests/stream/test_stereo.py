@@ -81,8 +81,8 @@ def test_live_views_are_lost_and_found_in_turn(tmp_path, monkeypatch):
         with closing(reader):
             for side in feeds:
                 comes(paired=True)
-                feeds[side].stop()
                 reports.clear()
+                feeds[side].stop()
                 while not any(f"the {side} view" in report.text for report in reports):
                     comes(paired=False)
                 assert reader.condition.report.state == "live"
