@@ -15,7 +15,7 @@ from steertrack.online.site.ground import GroundPlane
 from steertrack.online.site.locator import Locator
 
 from .faults import Report
-from .kernels import load_kernels
+from .kernels import features_for, load_kernels
 from .options import NetworkOptions, PipelineOptions
 from .pipeline import Pipeline
 from .plans import SharedNetworks
@@ -69,7 +69,9 @@ def track(
         detector = "none" if settings.motion_only else own.detector
         plan = networks.plan(detector, own.detections, own.detect_rate, own.pose, own.classes)
         pipeline = Pipeline(reader, plan, settings, own.frames)
-        load_kernels()
+        stereo = own.right is not None or reader.source.side_by_side
+        masks = extras is not None and (extras.masks or extras.boundaries)
+        load_kernels(features_for(settings, plan.pose is not None, masks, stereo))
 
         def shut_down() -> None:
             atexit.unregister(shut_down)

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class _Table(NamedTuple):
     lines: np.ndarray
     """The number of each row's line."""
 
-    def refuse(self, path: Path, wrong: np.ndarray, fault: str) -> None:
+    def refuse(self, path: Path, wrong: Any, fault: str) -> None:
         if wrong.any():
             raise InputError(f"{path}, line {self.lines[wrong.argmax()]}: {fault}")
 

@@ -18,6 +18,7 @@ from steertrack.online.options import PATH, declared, marks
 from steertrack.online.settings import Anchor, Method
 from steertrack.online.types import InputError
 from steertrack.sinks.messages import check_camera_name
+from steertrack.stream.networks import DETECTORS
 
 from .config import VERSION, CameraConfig, Config
 
@@ -128,7 +129,7 @@ def _prepared(table: Any, shape: type, where: str, folder: Path) -> Table:
             return str(value)
         if key == "start_time" and isinstance(value, date):
             return value.isoformat()
-        if key == "detector" and re.fullmatch(r"(yolox|detr)-\w+", str(value)):
+        if key == "detector" and str(value) in DETECTORS:
             return value
         if isinstance(value, str) and (
             PATH in marks(annotation) or key.endswith("_file") or key == "jsonl"

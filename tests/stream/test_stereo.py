@@ -62,29 +62,28 @@ def test_when_one_file_ends_the_other_is_tracked_alone(tmp_path, lost):
 def test_live_views_are_lost_and_found_in_turn(tmp_path, monkeypatch):
     monkeypatch.setattr(stereo, "LOST_AFTER", 0.2)
     clip = write_clip(tmp_path / "clip.mp4", fps=20, gop=2)
-    frames, reports = [], []
+    frames = []
 
-    def comes(paired):
+    def comes(paired, saying=""):
         since = time.monotonic()
 
         def next_is_so():
             frames.extend(filter(None, [reader.take(0.1)]))
-            return frames and frames[-1].arrival > since and (frames[-1].right is None) != paired
+            fresh = frames and frames[-1].arrival > since
+            said = saying in reader.condition.report.text
+            return fresh and said and (frames[-1].right is None) != paired
 
         until(next_is_so)
 
     with server(tmp_path) as rtsp:
         feeds = {side: Feed(rtsp.url(side), clip) for side in ("left", "right")}
         reader = StereoReader(*(Source(rtsp.url(side)) for side in feeds))
-        reader.condition.on_change = reports.append
         reader.start()
         with closing(reader):
             for side in feeds:
                 comes(paired=True)
-                reports.clear()
                 feeds[side].stop()
-                while not any(f"the {side} view" in report.text for report in reports):
-                    comes(paired=False)
+                comes(paired=False, saying=f"the {side} view")
                 assert reader.condition.report.state == "live"
                 feeds[side] = Feed(rtsp.url(side), clip)
             comes(paired=True)

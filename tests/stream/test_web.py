@@ -87,15 +87,16 @@ def without_ranges(request, data):
 @pytest.mark.parametrize("serve", [with_ranges, without_ranges, without_a_length, chunked])
 @pytest.mark.parametrize(
     "name, flags",
-    [("a.mp4", "0"), ("a.mp4", "faststart"), ("a.mp4", "frag_keyframe+empty_moov")]
-    + [(name, "0") for name in ("a.mkv", "a.avi", "a.ts", "a.h264")],
+    [("a.mp4", ""), ("a.mp4", "faststart"), ("a.mp4", "frag_keyframe+empty_moov")]
+    + [(name, "") for name in ("a.mkv", "a.avi", "a.ts", "a.h264")],
 )
 def test_a_file_plays_once_however_it_is_served(
     tmp_path, keep_every_frame, monkeypatch, serve, name, flags
 ):
     monkeypatch.setattr("steertrack.stream.body.MAX_SKIP", 0)
     monkeypatch.setattr("steertrack.stream.web_client.CHUNK", 1000)
-    data = write_clip(tmp_path / name, fps=5, gop=2, muxer={"movflags": flags}).read_bytes()
+    muxer = {"movflags": flags} if flags else {}
+    data = write_clip(tmp_path / name, fps=5, gop=2, muxer=muxer).read_bytes()
     with web_server(lambda request: serve(request, data)) as web:
         reader = Watcher(f"{web.url}/clip", fps=1000)
         assert numbers(reader.to_the_end(31)) == list(range(1, 31))
