@@ -132,7 +132,10 @@ def _snapshot(request: Request) -> Response:
 
 
 async def _floor(request: Request) -> Response:
-    return _json(_named(_content(request).sites, _query(request, _Subject).name).floor())
+    content = _content(request)
+    view = _named(content.sites, _query(request, _Subject).name)
+    healthy = [name for name, own in content.cameras.items() if metrics.is_healthy(own.status())]
+    return _json(view.floor(healthy))
 
 
 def _read_shapes(request: Request) -> Response:

@@ -114,7 +114,7 @@ class SiteView:
     def show(self, message: object, totals: Totals) -> None:
         self._shown = (message, totals, time.monotonic())
 
-    def floor(self) -> dict[str, object]:
+    def floor(self, healthy_cameras: Collection[str]) -> dict[str, object]:
         message, totals, when = self._shown
         return {
             "message": message,
@@ -123,6 +123,7 @@ class SiteView:
             "zones": self.layout.zones,
             "lines": self.layout.lines,
             "footprints": self._footprints,
+            "unhealthy": [name for name in self._footprints if name not in healthy_cameras],
             "y_down": self._y_down,
         }
 

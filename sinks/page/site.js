@@ -17,6 +17,7 @@ export class Site extends Card {
   async refreshPicture() {
     const asked = performance.now();
     const floor = await getJson("floor", { section: this.section, name: this.name });
+    this.floor = floor;
     const people = floor.message?.people ?? [];
     // The view holds still under the hand that draws on it.
     if (!this.editor.isOpen) this.space.fit(floor, people);
@@ -29,8 +30,13 @@ export class Site extends Card {
     showTotals(this.part(".counts"), floor.totals);
   }
 
+  // An empty floor is no news if its cameras are down.
   condition() {
-    const live = this.pictureAge.made !== undefined && !this.pictureAge.stale;
-    return { word: live ? "live" : "silent", level: live ? "good" : "bad", problem: "", blind: false };
+    if (!this.floor?.message || this.pictureAge.stale) return { word: "silent", level: "bad", problem: "", blind: true };
+    const { unhealthy, footprints } = this.floor;
+    if (!unhealthy.length) return { word: "live", level: "good", problem: "", blind: false };
+    const blind = unhealthy.length === Object.keys(footprints).length;
+    const problem = `Unhealthy cameras: ${unhealthy.join(", ")}`;
+    return { word: blind ? "unhealthy" : "partly live", level: blind ? "bad" : "warn", problem, blind };
   }
 }

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from steertrack.online.types import Health
 from steertrack.sinks.drawing import colour_of
 from steertrack.sinks.messages import Totals
 from steertrack.sinks.zones import FloorLine, Layout
@@ -33,16 +34,18 @@ def test_people_stand_to_scale_and_unmirrored_whichever_way_y_runs(shop, visit, 
     view = shop.preview.add_site("hall", layout, {"door.1": ground})
     site = Visitor(visit(shop.url).page, ".sites")
 
-    def is_live():
+    def shows(selector, text):
         view.show({"people": people}, Totals(lines={"middle": {"in": 2, "out": 1}}))
-        return "middle: in 2, out 1" in site[".labels"].inner_text()
+        return text in site[selector].inner_text()
 
-    until(is_live)
+    until(lambda: shows(".labels", "middle: in 2, out 1") and shows(".state", "live"))
     near_left, near_right, far_left = (
         site[".picture"].evaluate(CENTRE_OF_COLOUR, [*colour_of(id)[::-1], 255]) for id in PLACES
     )
     metre = (near_right[0] - near_left[0]) / 4
     assert metre > 5 and near_right[1] == pytest.approx(near_left[1], abs=1)
     assert far_left == pytest.approx([near_left[0], near_left[1] - 6 * metre], abs=2)
+    shop.health = Health("reconnecting", "timeout")
+    until(lambda: shows(".state", "unhealthy") and shows(".problem", "door.1"))
     shop.preview.remove_site("hall")
     expect(site.card).to_have_count(0)

@@ -238,8 +238,8 @@ def test_shapes_that_would_stop_a_start_are_neither_saved_nor_offered(running, k
 def test_a_sites_shapes_are_in_metres_and_its_cameras_keep_their_ground(tmp_path):
     text = f'[sites.hall]\ncameras = ["door"]\n[cameras.door]\nsource = "0"\nground = {GROUND}\n'
     running = Running(tmp_path, text)
-    running.add("lines", Outline(((0, 0.3), (1, 0.3)), "middle"), "hall", "sites")
-    assert running.config.sites["hall"].lines[0].points == ((0, 0.3), (1, 0.3))
+    running.add("lines", Outline(((-1, 3), (5, 3)), "middle"), "hall", "sites")
+    assert running.config.sites["hall"].lines[0].points == ((-1, 3), (5, 3))
     with pytest.raises(InputError, match="needs ground points"):
         running.writer.save("cameras", "door", replace(running.shapes(), ground=()))
 
