@@ -5,7 +5,6 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -17,9 +16,9 @@ import cv2
 from steertrack.online.types import InputError
 from steertrack.sinks.destination import check_unlocked
 from steertrack.sinks.history.updates import CountStore
+from steertrack.sinks.listener import Listeners
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.publisher import Publisher
-from steertrack.sinks.state import StateFile
 from steertrack.stream.kernels import features_for, load_kernels
 from steertrack.stream.pipeline import Pipeline
 from steertrack.stream.plans import SharedNetworks
@@ -28,13 +27,11 @@ from steertrack.stream.stereo import open_reader
 
 from .camera import Camera
 from .config import MAX_CAMERAS, Config
-from .config_writer import ConfigWriter
-from .features import Host
-from .listeners import OpenFeatures, layout_of, open_preview
+from .listeners import layout_of
 from .reload import Changes, Resolved, blaming, compare, read_again, resolve
+from .shared import SharedOutputs, recordings
 from .sites.feed import Feed, Inlet
-from .sites.hub import Sites
-from .storage import has_counts_to_keep, keeps_totals, open_state
+from .storage import keeps_totals
 
 if TYPE_CHECKING:
     from steertrack.sinks.preview import Preview
@@ -49,8 +46,8 @@ log = logging.getLogger("steertrack")
 class Service:
     """`start`, then `wait` or watch `cameras`, then `stop`. Any thread may `stop` or `reload`.
 
-    A `publisher` or `state` that is passed in replaces the configured one and is left open, as in
-    a fleet's worker, whose launcher runs the listeners and the `sites`.
+    A fleet's worker passes in a `publisher`, a `state` and the launcher's `sites`, which replace
+    the configured ones and are left open.
     With `persistent`, the default for several cameras or a given publisher, no source's failure
     at start is final: a refused password or a missing file is reported and tried again.
     """
@@ -67,10 +64,10 @@ class Service:
         self._is_worker = publisher is not None
         self.config, self.publisher = config, publisher
         self.preview: Preview | None = None
+        self.listeners: Listeners | None = None
         self.cameras: list[Camera] = []
         """Replaced whole, since other threads iterate over it."""
         self._state, self._remote_sites = state, sites
-        self.listeners = OpenFeatures()
         several = len(config.cameras) > 1 or self._is_worker
         self._persistent = several if persistent is None else persistent
         self._resources = ExitStack()
@@ -109,7 +106,9 @@ class Service:
                 for name in arriving
             }
             self._load_kernels(config)
-            check_unlocked(_recordings(config, arriving) - _recordings(self.config))
+            check_unlocked(
+                recordings(config.only(arriving).cameras) - recordings(self.config.cameras)
+            )
             with self._lock:
                 if self._stopped:
                     raise OSError("the service is stopping")
@@ -179,30 +178,18 @@ class Service:
             keys = Path(config.keys) if config.keys else None
             self.publisher = Publisher(config.publish, keys=keys, insecure=config.insecure)
             self._resources.callback(self.publisher.close)
-        self.preview = open_preview(config, self._resolved.token, self._resources)
-        self._state = self._state or open_state(config, self._resources)
-        if self.preview and isinstance(self._state, StateFile):
-            self.preview.history = self._state.path
-        if self.preview:
-            self.preview.shapes = ConfigWriter(lambda: self.config, self.reload)
+        shared = SharedOutputs(self._resolved, self._resources, self.reload, self._state)
+        self._shared, self.preview, self.listeners = shared, shared.preview, shared.listeners
         self._networks = open_networks(config)
         self._resources.callback(self._networks.workers.close)
-        self._resources.callback(self.listeners.close)
-        self._sites = Sites(self.publisher, self.preview, self.listeners)
-        self._resources.callback(self._sites.close)
+        shared.connect(self.publisher)
         self._configure_shared(self._resolved)
 
     def _configure_shared(self, new: Resolved) -> None:
-        if isinstance(self._state, StateFile) and has_counts_to_keep(new.config):
-            self._state.open()
-        send = self.publisher.send if self.publisher else lambda topic, payload: None
-        self.listeners.configure(new.features, Host(new.config, self.preview, send, self.reload))
+        if not self._is_worker:
+            self._shared.configure(new)
         if self.publisher:
             self.publisher.reload_keys()
-        if not self._is_worker:
-            self._sites.apply(new.config, self._state)
-        if self.preview:
-            self.preview.set_token(new.token)
 
     def _apply(self, new: Resolved, changes: Changes, pipelines: dict[str, Pipeline]) -> None:
         leaving = [c for c in self.cameras if c.name in (*changes.removed, *changes.restarted)]
@@ -212,12 +199,8 @@ class Service:
                 log.warning("%s: %s", camera.name, camera.error)
         self.cameras = [camera for camera in self.cameras if camera not in leaving]
         self.config, self._resolved = new.config, new
-        for name in changes.removed:
-            self.listeners.on_camera(name, None)
-            if self.preview:
-                self.preview.remove_camera(name)
-        for name in (*pipelines, *changes.updated):
-            self.listeners.on_camera(name, layout_of(new.config.cameras[name]))
+        if not self._is_worker:
+            self._shared.announce(changes)
         for camera in self.cameras:
             camera.feed.configure(new.config)
             if camera.name in changes.updated:
@@ -238,7 +221,7 @@ class Service:
             dated=own.start_utc() is not None,
             publisher=self.publisher,
             preview=self.preview,
-            state=self._state if keeps_totals(self.config, own) else None,
+            state=self._shared.store if keeps_totals(self.config, own) else None,
             listeners=self.listeners,
             files=own,
             zones=own.zones,
@@ -246,7 +229,7 @@ class Service:
             ignored=own.ignored,
             inputs=inputs,
         )
-        feed = Feed(name, self.config, self._remote_sites or self._sites)
+        feed = Feed(name, self.config, self._remote_sites or self._shared.sites)
         self.cameras = [*self.cameras, Camera(name, reader, outputs, feed)]
         return self.cameras[-1]
 
@@ -301,11 +284,6 @@ def _check_size(config: Config) -> None:
             f"there are {len(config.cameras)} cameras, and one process takes {MAX_CAMERAS}; "
             "use steertrack fleet"
         )
-
-
-def _recordings(config: Config, names: Iterable[str] | None = None) -> set[Path]:
-    names = config.cameras if names is None else names
-    return {path.resolve() for name in names for path in config.cameras[name].paths(name).values()}
 
 
 def _have_ended(cameras: list[Camera], deadline: float | None) -> bool:

@@ -8,18 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from steertrack.online.types import InputError
-from steertrack.sinks.messages import KINDS
 
 from ..check import check_models
 from ..config import Config
-from ..config_writer import ConfigWriter
 from ..console import Reloader, Signals, start_log
-from ..features import Host
-from ..listeners import OpenFeatures, layout_of, open_preview
+from ..listeners import layout_of
 from ..reload import Changes, Resolved, compare, read_again, resolve
-from ..sites.hub import Sites
+from ..shared import SharedOutputs
 from ..sites.link import Collector
-from ..storage import has_counts_to_keep, open_state
+from ..storage import has_counts_to_keep
 from . import cluster
 from .proxy import Proxy, Tap, Uplink
 from .shares import reassign, share_config, share_out
@@ -83,27 +80,18 @@ class Launcher:
         keys = Path(config.keys) if config.keys else None
         self._proxy = Proxy(config.publish, len(config.cameras), keys, config.insecure)
         resources.callback(self._proxy.close)
-        self._state = open_state(config, resources)
-        self._preview = open_preview(config, self._resolved.token, resources)
-        if self._preview and self._state:
-            self._preview.history = self._state.path
-        if self._preview:
-            self._preview.shapes = ConfigWriter(lambda: self._resolved.config, self.reload)
+        shared = self._shared = SharedOutputs(self._resolved, resources, self.reload)
+        self._preview = shared.preview
         resources.enter_context(cluster.connected(address))
 
         from ray.util import get_node_ip_address
 
-        from .supervisor import SharedOutputs
+        from .supervisor import WorkerContext
 
         intake = self._proxy.open_intake(get_node_ip_address(), worker_port)
-        self._listeners = OpenFeatures()
         announcer = resources.enter_context(Uplink(intake))
-        self._shared = SharedOutputs(intake, announcer, None, self._listeners)
-        resources.callback(self._listeners.close)
-        self._tap = Tap(self._proxy, self._listeners.on_message)
-        resources.callback(self._tap.close)
-        self._sites = Sites(announcer, self._preview, self._listeners, tapped=True)
-        resources.callback(self._sites.close)
+        self._context = WorkerContext(intake, announcer, None, shared.listeners)
+        shared.connect(announcer, Tap(self._proxy, shared.listeners.on_message))
         self._site_port = (get_node_ip_address(), worker_port and worker_port + 1)
 
     def _start(self) -> None:
@@ -121,7 +109,7 @@ class Launcher:
     def _step(self) -> bool:
         """Whether any worker still runs."""
         with self._lock:
-            self._shared.announcer.refresh()
+            self._context.announcer.refresh()
             for supervisor in self._supervisors:
                 supervisor.step()
             self._supervisors = [each for each in self._supervisors if not each.is_retired]
@@ -141,39 +129,30 @@ class Launcher:
         self._check_room(more)
         self._configure_shared(new)
         self._resolved = new
+        self._shared.announce(changes)
         for name in changes.removed:
-            self._shared.views.pop(name, None)
-            self._listeners.on_camera(name, None)
-            if self._preview:
-                self._preview.remove_camera(name)
-        for name in (*changes.added, *changes.restarted, *changes.updated):
-            self._listeners.on_camera(name, layout_of(new.config.cameras[name]))
+            self._context.views.pop(name, None)
         self._show_cameras([*changes.added, *changes.restarted, *changes.updated])
         for supervisor, share in zip(self._supervisors, shares, strict=True):
             supervisor.configure(share_config(new, share, supervisor.cpus))
         self._add_workers(more, retries=True)
 
     def _configure_shared(self, new: Resolved) -> None:
-        shared = self._shared
-        if self._state and has_counts_to_keep(new.config):
-            self._state.open()
-            shared.state = self._state
-        host = Host(new.config, self._preview, shared.announcer.send, self.reload)
-        self._listeners.configure(new.features, host)
-        self._tap.subscribe([kind for kind in KINDS if self._listeners.wants(kind)])
-        self._proxy.reload_keys()
-        if new.config.sites and not shared.sites:
-            collector = Collector(self._sites, *self._site_port)
+        context = self._context
+        if new.config.sites and not context.sites:
+            collector = Collector(self._shared.sites, *self._site_port)
             self._resources.callback(collector.close)
-            shared.sites = collector.address
-        self._sites.apply(new.config, shared.state)
-        if self._preview:
-            self._preview.set_token(new.token)
+            context.sites = collector.address
+        self._shared.configure(new)
+        self._proxy.reload_keys()
+        if has_counts_to_keep(new.config):
+            context.state = self._shared.state_file
 
     def _show_cameras(self, names: list[str]) -> None:
-        views = self._shared.views
-        for name in names if self._preview else ():
-            assert self._preview
+        if self._preview is None:
+            return
+        views = self._context.views
+        for name in names:
             layout = layout_of(self._resolved.config.cameras[name])
             if name not in views:
                 views[name] = self._preview.add_camera(name, layout)
@@ -191,7 +170,7 @@ class Launcher:
             cpus = capacity * self._cpus_per_camera
             config = share_config(self._resolved, share, cpus)
             self._supervisors.append(
-                WorkerSupervisor(config, capacity, cpus, self._shared, retries)
+                WorkerSupervisor(config, capacity, cpus, self._context, retries)
             )
 
     def _stop(self) -> None:

@@ -57,7 +57,7 @@ class _Actor:
 
 
 @dataclass(slots=True)
-class SharedOutputs:
+class WorkerContext:
     """What the launcher keeps for all workers."""
 
     intake: Intake
@@ -72,7 +72,7 @@ class WorkerSupervisor:
     """With `retries`, not even a first start that fails is final."""
 
     def __init__(
-        self, config: Config, capacity: int, cpus: float, shared: SharedOutputs, retries: bool
+        self, config: Config, capacity: int, cpus: float, shared: WorkerContext, retries: bool
     ) -> None:
         self.capacity, self.cpus = capacity, cpus
         self.ended = self.is_retired = False

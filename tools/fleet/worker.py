@@ -97,7 +97,7 @@ class Worker:
         return self.report()
 
     def report(self, launcher: LauncherState | None = None) -> Report:
-        if launcher and self._service:
+        if launcher and self._service and self._service.listeners:
             self._service.listeners.members = [launcher]
         node, phase = ray.get_runtime_context().get_node_id(), self._phase
         cameras = self._service.cameras if self._service else []
