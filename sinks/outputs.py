@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from ..online.settings import IgnoredRegion, Polygon
 from ..online.types import Ending, Extras, Health, Result, Tracklet
 from . import bodies, messages
 from .bodies import Body
@@ -21,7 +22,7 @@ from .messages import KINDS, Message, Totals
 from .publisher import Publisher
 from .recorder import Recorder
 from .recording import Files, check_paths
-from .zones import Layout, Line, Point, Zone
+from .zones import Layout, Line, Zone
 
 if TYPE_CHECKING:
     from .preview import Preview
@@ -58,7 +59,7 @@ class CameraOutputs:
         files: Files = _NO_FILES,
         zones: Sequence[Zone] = (),
         lines: Sequence[Line] = (),
-        ignored: Sequence[Sequence[Point]] = (),
+        ignored: Sequence[IgnoredRegion | Polygon] = (),
         inputs: Sequence[Path] = (),
     ) -> None:
         messages.check_camera_name(name)

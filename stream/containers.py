@@ -92,6 +92,12 @@ def is_raw(container: InputContainer) -> bool:
     return bool(untimed) or container.format.name.endswith("_pipe")
 
 
+def states_its_end(container: InputContainer, stream: VideoStream) -> bool:
+    """Whether the header is a finished file's. A live fragmented MP4 has a duration too."""
+    name = container.format.name
+    return bool(stream.frames if "mp4" in name else "matroska" in name and container.duration)
+
+
 def is_cut_short(container: InputContainer, stream: VideoStream, reached: float) -> bool:
     """Whether the index points past the file's end, or the pictures stop before the stated one."""
     entries, size = stream.index_entries, max(container.size or 0, 0)

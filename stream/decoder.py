@@ -15,7 +15,7 @@ from steertrack.online.types import Frame
 from . import faults
 from .body import Body
 from .clock import DEFAULT_FPS, Backlog, StreamClock, UtcClock
-from .containers import check_size, is_cut_short, is_raw, list_images, open_video
+from .containers import check_size, is_cut_short, is_raw, list_images, open_video, states_its_end
 from .faults import Condition, SourceError, describe
 from .frames import split_side_by_side, wrap
 from .geometry import geometry_of
@@ -36,6 +36,7 @@ class Decoder:
     def __init__(self, source: Source, condition: Condition) -> None:
         self.source = source
         self.clock = StreamClock()
+        self.clock.period = 1 / (source.fps or DEFAULT_FPS)
         self.index = 0
         """Frames so far, including those that were skipped or damaged."""
         self.skipped = 0
@@ -84,7 +85,7 @@ class Decoder:
             yield frame
 
     def _video(self, body: Body | None) -> Iterator[Frame]:
-        delivery = body.delivery if body else None
+        delivery, began = body.delivery if body else None, time.monotonic()
         with open_video(self.source, body) as (container, stream):
             # A container may overrule the shape of pixels that the codec states.
             stated = stream.sample_aspect_ratio
@@ -93,10 +94,10 @@ class Decoder:
             packets: Iterator[av.Packet] = container.demux(stream)
             # A camera that has been live stays so, however its next connection begins.
             if body and delivery in ("file", "unknown") and not self.format:
-                if delivery == "file" or container.duration:
+                if delivery == "file" or states_its_end(container, stream):
                     self.recorded = True
                 elif container.format.name != "mpjpeg":
-                    ends, packets = look_ahead(packets)
+                    ends, packets = look_ahead(packets, began)
                     self.recorded = ends and body.fault is None
             if self.recorded:
                 yield from self._recording(container, stream, packets)

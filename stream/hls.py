@@ -81,7 +81,7 @@ class Playlist:
                 yield from _download(client, segment)
                 advanced = time.monotonic()
             elif playlist.is_endlist:
-                return
+                raise SourceError(self._label, "stream_ended")
             elif time.monotonic() - advanced > PATIENCE * length:
                 raise SourceError(self._label, "stalled", "its playlist gets no new segment")
             else:
@@ -95,6 +95,8 @@ class Playlist:
             waiting = segments[places.index(self._played) + 1 :]
             if len(waiting) <= MAX_WAITING:
                 return next(iter(waiting), None)
+        if self._played and places and 0 < self._played[0] - places[-1][0] <= MAX_WAITING:
+            return None  # An older copy of the playlist, from a cache.
         return segments[-1] if segments else None
 
 

@@ -44,10 +44,10 @@ def paced(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
         yield packet
 
 
-def look_ahead(packets: Iterator[av.Packet]) -> tuple[bool, Iterator[av.Packet]]:
-    """Whether the packets come from a file, judged by their speed, and all of them again."""
+def look_ahead(packets: Iterator[av.Packet], began: float) -> tuple[bool, Iterator[av.Packet]]:
+    """Whether the packets come from a file, judged by their speed since `began`, and all again."""
     held: list[av.Packet] = []
-    footage, size, began = 0.0, 0, time.monotonic()
+    footage, size = 0.0, 0
     for packet, step in _steps(packets):
         held.append(packet)
         footage, size, waited = footage + step, size + packet.size, time.monotonic() - began

@@ -44,7 +44,8 @@ class WebSource:
             elif head.removeprefix(b"\xef\xbb\xbf").startswith(b"#EXTM3U"):
                 yield self._playlist.open(client, response.url, chunks)
             elif response.status_code == 206 and (size := _length(response)):
-                yield Body(chunks, "file", None, size, partial(self._range, client, response.url))
+                from_offset = partial(self._range, client, response.url)
+                yield Body(from_offset(0, chunks), "file", None, size, from_offset)
             elif _has_index_at_end(head):
                 yield from self._downloaded(chunks)
             else:
@@ -59,11 +60,28 @@ class WebSource:
             time.sleep(max(0.0, due - time.monotonic()))
             chunks = client.chunks(client.get(client.url))
 
-    def _range(self, client: WebClient, url: str, offset: int) -> Chunks:
-        with client.get(url, {"Range": f"bytes={offset}-"}) as response:
-            if response.status_code != 206:
-                raise SourceError(self._source.label, "unreadable", "it stopped serving ranges")
-            yield from client.chunks(response)
+    def _range(
+        self, client: WebClient, url: str, offset: int, begun: Chunks | None = None
+    ) -> Chunks:
+        """It asks again if the server drops a connection that plays too slowly for its liking."""
+        while True:
+            if begun is None:
+                response = client.get(url, {"Range": f"bytes={offset}-"})
+                if response.status_code != 206:
+                    response.close()
+                    raise SourceError(self._source.label, "unreadable", "it stopped serving ranges")
+                begun = client.chunks(response)
+            start = offset
+            try:
+                with closing(begun):
+                    for chunk in begun:
+                        offset += len(chunk)
+                        yield chunk
+                return
+            except SourceError:
+                if offset == start:
+                    raise
+            begun = None
 
     def _downloaded(self, chunks: Chunks) -> Iterator[Body]:
         room = shutil.disk_usage(tempfile.gettempdir()).free - MIN_FREE_BYTES

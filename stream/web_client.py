@@ -87,7 +87,9 @@ class WebClient:
         """Playlists and redirects may name other hosts, which get no password."""
         return url.lower().startswith(self._origin)
 
-    def _request(self, url: str, headers: Mapping[str, str] | None) -> requests.Response:
+    def _request(
+        self, url: str, headers: Mapping[str, str] | None, again: bool = True
+    ) -> requests.Response:
         auth = self._auth if self._is_camera(url) else None
         try:
             return self._session.get(
@@ -97,6 +99,9 @@ class WebClient:
             cause: BaseException = error
             while cause.__context__:
                 cause = cause.__context__
+            # A server may close a kept connection just as it is used again.
+            if again and isinstance(cause, ConnectionResetError | BrokenPipeError):
+                return self._request(url, headers, again=False)
             if message := getattr(cause, "verify_message", None):
                 raise tls.untrusted(self._source, message) from None
             raise connection_fault(self._source.label, cause) from None

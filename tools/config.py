@@ -36,7 +36,6 @@ SERVICE_GROUPS: tuple[type, ...] = (NetworkOptions,)
 T = TypeVar("T")
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Meta(min_length=3, max_length=100)]
-Region: Any = Polygon | IgnoredRegion
 
 
 def _flattened(groups: Iterable[type], base: type[Struct] = Struct) -> Any:
@@ -74,7 +73,7 @@ class CameraConfig(_CameraKeys, frozen=True, kw_only=True, forbid_unknown_fields
     ] = None
     zones: tuple[Zone, ...] = ()
     lines: tuple[Line, ...] = ()
-    ignored: Annotated[tuple[Region, ...], Meta(max_length=100)] = ()
+    ignored: Annotated[tuple[Polygon | IgnoredRegion, ...], Meta(max_length=100)] = ()
 
     def __repr__(self) -> str:
         # The source may hold a password.

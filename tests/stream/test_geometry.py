@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from PIL import Image, ImageOps
 from steertrack.online.types import InputError
 from steertrack.stream.reader import read_frames
 from steertrack.stream.sources import Source
+from steertrack.tools.config_file import lone_camera
+from steertrack.tools.service import Service
 from tests.clips import picture, write_clip
 from tests.rtsp import Feed, server
 from tests.watcher import Watcher
@@ -73,3 +76,14 @@ def test_a_mirror_in_the_display_matrix_is_no_half_turn(tmp_path):
 def test_a_wrong_value_is_refused_by_name(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         Source("0", **wrong)
+
+
+def test_the_annotated_video_states_its_colours_and_they_are_true(tmp_path):
+    colour = np.full((720, 1280, 3), (40, 200, 30), np.uint8)
+    clip, video = write_clip(tmp_path / "a.mp4", images=[colour] * 2), tmp_path / "out.mp4"
+    options = {"source": str(clip), "detector": "none", "video": str(video), "publish": "none"}
+    Service(lone_camera("camera", options)).run()
+    with av.open(video) as container:
+        codec = container.streams.video[0].codec_context
+        assert (codec.colorspace, codec.color_range) == (6, 1)
+    assert first(video).bgr()[360, 640] == pytest.approx([40, 200, 30], abs=6)

@@ -53,6 +53,22 @@ def test_a_live_stream_starts_at_a_keyframe_and_is_reopened(tmp_path):
         assert not reader.decoder.recorded
 
 
+@pytest.mark.parametrize("frames", [5, 40], ids=["ends at once", "goes on"])
+def test_a_live_fragmented_mp4_is_not_taken_for_a_file(tmp_path, frames):
+    muxer = {"movflags": "frag_every_frame+empty_moov+skip_trailer"}
+    data = write_clip(tmp_path / "a.mp4", frames=frames, fps=25, muxer=muxer).read_bytes()
+
+    def as_it_happens(request):
+        request.begin()
+        for piece in re.split(b"(?=moof)", data):
+            request.wfile.write(piece)
+            time.sleep(0.04)
+
+    with web_server(as_it_happens) as web, closing(Watcher(web.url)) as reader:
+        until(lambda: len(web.requests) > 1 or reader.decoder.recorded)
+        assert reader.decoder.index and not reader.decoder.recorded
+
+
 def test_a_snapshot_is_polled_at_fps(keep_every_frame):
     def snapshot(request):
         request.send(jpeg(len(request.server.requests)), Content_Type="image/jpeg")
@@ -70,6 +86,13 @@ def with_ranges(request, data):
     request.send(data[int(start) : int(end or len(data)) + 1], 206)
 
 
+def with_ranges_that_break_off(request, data):
+    rest = data[int(re.search(r"\d+", request.headers["Range"])[0]) :]
+    request.begin(206, Content_Length=len(rest))
+    request.wfile.write(rest[:20_000])
+    request.close_connection = True
+
+
 def without_a_length(request, data):
     request.begin()
     request.wfile.write(data)
@@ -84,7 +107,9 @@ def without_ranges(request, data):
     request.send(data)
 
 
-@pytest.mark.parametrize("serve", [with_ranges, without_ranges, without_a_length, chunked])
+@pytest.mark.parametrize(
+    "serve", [with_ranges, with_ranges_that_break_off, without_ranges, without_a_length, chunked]
+)
 @pytest.mark.parametrize(
     "name, flags",
     [("a.mp4", ""), ("a.mp4", "faststart"), ("a.mp4", "frag_keyframe+empty_moov")]
@@ -215,6 +240,9 @@ def test_live_segments_are_paced_and_never_played_twice(tmp_path, keep_every_fra
         reader = Watcher(f"{web.url}/index.m3u8")
         with closing(reader):
             reader.says("stalled")
+            publish(1)
+            asked = len(web.requests)
+            until(lambda: len(web.requests) > asked + 2)
             publish(4)
             frames = reader.frames(150)
     assert numbers(frames) == list(range(51, 201))
