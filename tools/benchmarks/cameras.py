@@ -52,7 +52,7 @@ def encode_like_a_camera(
         options["x265-params"] = "log-level=none"
         stream = output.add_stream(codec, fps, options)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for number, picture in enumerate(pictures):
             scaled = picture.reformat(*size, format="yuv420p")
             scaled.pts, scaled.time_base, scaled.pict_type = number, 1 / fps, 0

@@ -51,11 +51,12 @@ def live(
     table = []
     with tempfile.TemporaryDirectory() as folder, av.open(clip) as original:
         stream, served = original.streams.video[0], clip
+        coded = stream.codec_context
         fps = (stream.average_rate or Fraction(25)) / every
         length = -(-stream.frames // every)
         if height or every > 1:
-            scale = (height or stream.height) / stream.height
-            size = (2 * round(scale * stream.width / 2), 2 * round(scale * stream.height / 2))
+            scale = (height or coded.height) / coded.height
+            size = (2 * round(scale * coded.width / 2), 2 * round(scale * coded.height / 2))
             pictures = islice(original.decode(stream), 0, None, every)
             served = encode_like_a_camera(Path(folder) / "served.mp4", pictures, fps, size)
         for count in cameras or [1]:
@@ -63,7 +64,7 @@ def live(
                 served, count, {"detector": detector, "pose": pose}, Path(folder)
             )
             row = {"cameras": count, "cores": cores} | _figures(observed, length, length / fps)
-            boxes = {name: _rows(seen, every, stream.height) for name, seen in observed.items()}
+            boxes = {name: _rows(seen, every, coded.height) for name, seen in observed.items()}
             if truth is not None:
                 shown = truth[(truth[:, 0] - 1) % every == 0]
                 scores = [score_boxes(shown, rows, stream.frames).hota for rows in boxes.values()]

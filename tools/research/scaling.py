@@ -93,7 +93,8 @@ def _film_empty_scene(path: Path) -> None:
     scene = synthetic.SyntheticScene([], LOOP, width=1920, height=1080, fps=FPS)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "veryfast", "bf": "0"})
-        stream.width, stream.height, stream.bit_rate = scene.width, scene.height, CAMERA_BITRATE
+        coded = stream.codec_context
+        coded.width, coded.height, coded.bit_rate = scene.width, scene.height, CAMERA_BITRATE
         for frame in scene:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame.bgr(), "bgr24")))
         container.mux(stream.encode())

@@ -129,9 +129,9 @@ class SyntheticScene:
             rate = Fraction(self.fps).limit_denominator(1001)
             stream = container.add_stream(codec, rate, {"crf": "16", "preset": "veryfast"})
             assert isinstance(stream, av.VideoStream)
-            stream.width = self.width * (2 if self.stereo_baseline else 1)
-            stream.height = self.height
-            stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+            stream.codec_context.width = self.width * (2 if self.stereo_baseline else 1)
+            stream.codec_context.height = self.height
+            stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
             stream.thread_count = 1
             for index in range(1, len(self) + 1):
                 image = self.truth(index).image
