@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class HypothesisParams(NamedTuple):
     min_presence: float = 0.5  # of an observation that found somebody
-    max_age: float = 3.0  # s after which a pose that no run has confirmed is given up
+    max_age: float = 4.0  # s after which a pose that no run has confirmed is given up
     max_delay: float = 0.45  # s back from which a late observation is tracked to the present
     max_delay_frames: int = 14  # bound on the same
     min_extent: float = 0.45  # of the track's box: a smaller skeleton is a bystander's
@@ -82,7 +82,11 @@ class MrfParams(NamedTuple):
 
 
 class PoseSchedulerParams(NamedTuple):
-    max_wait: float = 0.9  # s between runs on someone still; under half of `hypotheses.max_age`
+    budget: float = 20.0  # bound: runs a second, for all the people of a camera
+    burst: float = 0.5  # s of that budget that can be saved up
+    full_size: float = 150.0  # source pixels: a smaller person waits longer in proportion...
+    max_slowdown: float = 2.0  # ...up to this many times
+    max_wait: float = 0.9  # s between runs on someone still; twice the slowest must fit `max_age`
     max_drift: float = 0.75  # torsos of likely error in the worst joint that call for a run
     usual_rate: float = 5.0  # runs a second in doubt; a higher `pose_rate` shortens every wait
     min_gap: int = 5  # frames between two runs that movement alone calls for

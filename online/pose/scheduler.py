@@ -31,6 +31,8 @@ class _Schedule:
 class PoseScheduler:
     def __init__(self, rate: float, params: PoseSchedulerParams) -> None:
         self._rate, self._params = rate, params
+        self._speed_up = max(rate / params.usual_rate, 1)
+        self._credit, self._credited = 0.0, -np.inf
         self._tracks: dict[int, _Schedule] = {}
 
     def answered(self, track: int, success: bool, reach: float) -> None:
@@ -59,24 +61,33 @@ class PoseScheduler:
             schedule = self._tracks.setdefault(figure.id, _Schedule())
             schedule.lying |= _is_wide(figure, scene, params)
             if time - schedule.asked >= soonest and _is_eligible(figure, scene, params):
-                urgency = self._urgency(figure, schedule, time, tick, drifts[row])
+                urgency = self._urgency(figure, schedule, scene, drifts[row])
                 if urgency >= 1 or not self._rate:
                     due.append((urgency, figure, schedule, row))
         due.sort(key=lambda entry: -entry[0])
         requests = []
-        for _, figure, schedule, row in due[:limit]:
+        for _, figure, schedule, row in due[: self._afforded(time)][:limit]:
             schedule.asked, schedule.tick, schedule.drift = time, tick, drifts[row]
             centre, size, angle = _crop(table.records[row], figure, schedule, tick, params)
             centre, size = centre / scene.picture.scale, size / scene.picture.scale
             place = centre.real, centre.imag
             requests.append(PoseRequest(scene.frame.index, figure.id, place, size, angle))
+        self._credit -= len(requests)
         return requests
 
+    def _afforded(self, time: float) -> int | None:
+        """How many runs the camera's budget allows now: a token bucket. A rate of 0 has none."""
+        budget = self._params.budget * self._speed_up
+        earned, self._credited = budget * (time - self._credited), time
+        self._credit = min(self._credit + earned, max(budget * self._params.burst, 1))
+        return int(self._credit) if self._rate else None
+
     def _urgency(
-        self, figure: Figure, schedule: _Schedule, time: float, tick: int, drift: np.ndarray
+        self, figure: Figure, schedule: _Schedule, scene: Scene, drift: np.ndarray
     ) -> float:
         """1 when a run is due."""
-        waited, params = min(time - schedule.asked, 100.0), self._params
+        tick, params, (left, top, right, bottom) = scene.history.tick, self._params, figure.box
+        waited = min(scene.frame.time - schedule.asked, 100.0)
         moved = figure.visibility * float((drift - schedule.drift).max()) / params.max_drift
         need = max(waited / params.max_wait, min(moved, (tick - schedule.tick) / params.min_gap))
         if schedule.lying and 0 < schedule.failures <= len(_RETRY_ANGLES):
@@ -85,8 +96,9 @@ class PoseScheduler:
             need = max(need, 2 * waited / params.max_wait)
         elif schedule.failures > len(_RETRY_ANGLES):
             need = waited / params.max_wait / 2
-        speed_up = max(self._rate / params.usual_rate, 1)
-        return speed_up * (need + figure.doubt * waited * params.usual_rate)
+        size = max(right - left, bottom - top) / scene.picture.scale
+        need *= min(max(size / params.full_size, 1 / params.max_slowdown), 1)
+        return self._speed_up * (need + figure.doubt * waited * params.usual_rate)
 
 
 def _is_eligible(figure: Figure, scene: Scene, params: PoseSchedulerParams) -> bool:

@@ -66,6 +66,25 @@ def test_runs_go_to_whoever_moves_within_the_rate():
     assert np.diff(frames).min() >= scene.fps / 4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_crowd_shares_the_cameras_budget_and_everybody_gets_a_pose(seed):
+    scene = synthetic.crowd(8, 3, fps=15, seed=seed)
+    (results, few), (_, many) = (
+        play(scene, Settings(params=Params().changed({"pose_scheduler.budget": budget})))
+        for budget in (4, 1000)
+    )
+    assert len(few) <= 4 * 3.5 < 0.8 * len(many)
+    in_view = [track for track in results[-1].tracks if track.visibility > 0.8]
+    assert {track.id for track in in_view} <= {request.track for request in few}
+
+
+def test_small_people_wait_longer():
+    small, large = (
+        len(play(synthetic.standing(1, 7, fps=4, width=16 * n, height=9 * n))[1]) for n in (20, 100)
+    )
+    assert 1 <= small <= large - 2
+
+
 def test_a_rate_of_zero_looks_at_every_frame():
     _, requests = play(synthetic.standing(1, 0.6), Settings(pose_rate=0))
     assert [request.frame for request in requests][-10:] == list(range(6, 16))
