@@ -139,8 +139,9 @@ class Recorder:
     def failure(self) -> OSError | None:
         return next(filter(None, (writer.failure() for writer in self._writers)), None)
 
-    def begin(self) -> None:
-        self._may_open = True
+    def begin(self, time: float | None = None) -> None:
+        """`time` is the stream time, for rotating a recording that gets no frames."""
+        self._time, self._may_open = self._time if time is None else time, True
 
     def set_layout(self, layout: Layout) -> None:
         if self._video:

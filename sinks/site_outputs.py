@@ -15,14 +15,16 @@ class SiteOutputs(CameraOutputs):
     floor: "SiteView | None" = None
     """The page's view from above."""
 
-    def write_site(self, result: SiteResult) -> None:
+    def write_site(self, result: SiteResult, has_frames: bool) -> None:
+        """Until a camera `has_frames` no file is opened, since the start may yet fail."""
         if self._publisher:
             self._publisher.refresh()
         floor = self.floor
         with self._lock:
             if self._closed:
                 return
-            self._recorder.begin()
+            if has_frames:
+                self._recorder.begin(result.time)
             self._moment = bodies.site_moment(result)
             message = self._send("site", partial(bodies.site_body, result), always=bool(floor))
             self._send_events(self._counts.update(result))

@@ -131,9 +131,7 @@ def _prepared(table: Any, shape: type, where: str, folder: Path) -> Table:
             return value.isoformat()
         if key == "detector" and str(value) in DETECTORS:
             return value
-        if isinstance(value, str) and (
-            PATH in marks(annotation) or key.endswith("_file") or key == "jsonl"
-        ):
+        if isinstance(value, str) and (PATH in marks(annotation) or key.endswith("_file")):
             return _absolute(value, folder)
         inner = next(filter(_is_table, kinds), None)
         named = any(get_origin(kind) is dict for kind in kinds)

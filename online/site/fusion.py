@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ..types import TrackChange
-from .appearance import AppearanceScorer, as_roots
+from .appearance import AppearanceScorer
 from .grouping import Grouper, Groups
 from .identities import identify
 from .params import FusionParams
@@ -35,9 +35,7 @@ class Fusion:
         tracks = self._cameras.observe(camera, view)
         for number, histograms in view.appearances.items():
             if track := tracks.get(number):
-                if person := self._people.get(track.person):
-                    self._appearance.remember(person, track)
-                track.appearance, track.likeness = as_roots(histograms), {}
+                self._appearance.renew(track, histograms, self._people.get(track.person))
 
     def forget(self, camera: str) -> None:
         """The camera is gone, or its ids start again. Its people live on through the others."""
@@ -93,9 +91,9 @@ class Fusion:
         for track in tracks:
             track.former, track.person = track.person or track.former, 0
             track.unexplained += (
-                step * track.visibility**2 * (self._params.split if track.former else 1)
+                step * track.visibility**2 * (self._params.split_share if track.former else 1)
             )
-        if sum(track.unexplained for track in tracks) >= self._params.start_seconds:
+        if sum(track.unexplained for track in tracks) >= self._params.start_time:
             self._ids += 1
             state = np.append(groups.states[row], groups.covariances[row].trace() / 2)
             person = SitePerson(self._ids, tracks[0].label, time, time, state)
@@ -107,13 +105,13 @@ class Fusion:
         for number, person in enumerate(lost):
             if person.id not in self._people or person.tracks:
                 continue
-            heirs = {track.person for track in person.last_tracks} - {0, person.id}
+            heirs = person.heirs()
             heir = self._people.get(heirs.pop()) if len(heirs) == 1 else None
             unseen = time - person.seen
             if heir and heir.tracks and not person.differs_from(heir):
                 # The longer both have been apart, the longer they must be together.
                 apart = person.seen - max(person.started, heir.started)
-                if unseen >= min(apart, self._params.merge_seconds):
+                if unseen >= min(apart, self._params.merge_time):
                     self._merge(person, heir)
             elif all(track.withdrawn for track in person.first_tracks):
                 self._end(person, withdrawn=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ..types import Box, Ending, Result, Sample, Track, TrackChange, Tracklet
-from .feet import EDGE_ERROR, FeetFinder, Height
+from .feet import EDGE_ERROR, FRAME_MARGIN, FeetFinder, Height
 from .ground import GroundPlane
 from .types import Observations, Point
 
@@ -37,6 +37,8 @@ class _Walk:
     settled: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     """Time, x and y of the last settled samples."""
     described: float = -math.inf
+    appearance: np.ndarray | None = None
+    """The latest, until fusion has been given it."""
 
     def move(self, time: float, x: float, y: float) -> Point:
         """Returns the velocity: the slope of the line through the recent positions."""
@@ -98,9 +100,9 @@ class Locator:
         for track in tracks:
             walk = self._walks.get(track.id)
             due = walk and self._time - walk.described >= APPEARANCE_INTERVAL
-            if walk and due and track.appearance is not None and track.appearance.any():
-                appearances[track.id] = track.appearance.astype(np.float16)
-                walk.described = self._time
+            if walk and due and walk.appearance is not None:
+                appearances[track.id] = walk.appearance
+                walk.described, walk.appearance = self._time, None
         return Observations(
             time,
             [track.id for track in tracks],
@@ -110,6 +112,9 @@ class Locator:
             np.array([placed[4] for placed in self._placed]).reshape(-1, 2),
             np.array([track.score for track in tracks], float),
             np.array([track.visibility * (track.state != "occluded") for track in tracks], float),
+            (np.minimum(boxes[:, :2], self._size - boxes[:, 2:]) / self._size < FRAME_MARGIN).any(
+                1
+            ),
             appearances,
             changes,
         )
@@ -117,6 +122,8 @@ class Locator:
     def _follow(self, track: Track, frame: int, finder: FeetFinder) -> tuple[float, float, float]:
         if (walk := self._walks.get(track.id)) is None:
             walk = self._walks[track.id] = _Walk(self._time)
+        if track.appearance is not None:
+            walk.appearance = track.appearance
         visible = track.feet_visible
         walk.feet_visible.append((frame, visible))
         if track.label == "person" and track.state != "occluded":

@@ -1,57 +1,51 @@
-"""Fusion's numbers. Scores are log-likelihood ratios, in nats."""
+"""Fusion's numbers. Scores are log-likelihood ratios. All are tuned, but for the one bound."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class FusionParams:
-    place_error: float = 0.15
-    """Metres: the error of a position that its box does not explain, as from the ground points."""
-    hidden_error: float = 0.3
-    """Metres more for a track that cannot be seen."""
-    clock_error: float = 0.12
-    """Seconds by which a camera's clock may be off."""
-    velocity_error: float = 0.4
-    """Metres a second, between two cameras' tracks of one person."""
-    velocity_spread: float = 1.0
-    """The same between different people."""
-    area: float = 25.0
-    """Square metres in which one expects a stranger."""
-    min_score: float = -7.0
-    """What a pair scores however far apart it is."""
-    window: float = 0.7
-    """Seconds: the time constant over which a pair's score is averaged."""
-    within_camera: tuple[float, float] = (18.0, 0.08)
-    across_cameras: tuple[float, float] = (12.0, 0.04)
-    max_likeness: float = 3.0
-    maturity: float = 2.0
-    hysteresis: float = 1.0
-    apart: float = -1.5
-    min_course: float = -7.0
-    max_course: float = 1.0
-    return_seconds: float = 4.0
-    start_seconds: float = 0.3
-    split: float = 0.3
-    merge_seconds: float = 1.0
-    appearance_seconds: float = 20.0
-    """The memory of a person's appearance."""
-    stay: float = 3.0
-    """What a track scores for keeping its person, if it has been in plain view."""
-    doubtful_stay: float = 0.5
-    """The same if it has just been hidden, which is when a camera confuses people."""
-    doubt_seconds: float = 3.0
-    """The time constant with which that doubt fades."""
-    new_person: float = -2.5
-    """The score of a track for being someone new."""
-    wander: float = 0.7
-    """Metres a second by which the place of someone unseen becomes uncertain."""
-    coast_seconds: float = 3.0
-    """The time constant with which they are expected to slow down."""
-    listed_seconds: float = 0.3
-    """For how long someone whom no camera reports is still listed."""
-    smoothing: float = 0.15
-    """Seconds: the time constant with which a person's place follows their tracks."""
-    offset_seconds: float = 20.0
-    """Seconds of one person in two views, over which the views' offset is learnt."""
-    max_silence: float = 1.5
-    """Seconds after which the tracks of a camera that sends nothing no longer count."""
+class FusionParams(NamedTuple):
+    # A track's place
+    place_error: float = 0.15  # m that its box does not explain, as from the ground points
+    hidden_error: float = 0.3  # m more while it cannot be seen
+    clock_error: float = 0.12  # s by which a camera's clock may be off
+    offset_time: float = 20.0  # s of one person in two views, over which their offset is learnt
+    max_silence: float = 1.5  # bound: s after which a silent camera's tracks no longer count
+
+    # Grouping the tracks of different cameras
+    area: float = 25.0  # square metres in which one expects a stranger
+    velocity_error: float = 0.4  # m/s between two tracks of one person
+    velocity_spread: float = 1.0  # m/s between those of two people
+    window: float = 0.7  # s over which a pair's score is averaged
+    min_score: float = -7.0  # of a pair, however far apart
+    apart: float = -1.5  # the score above which two tracks are one person
+    hysteresis: float = 1.0  # added to the score of two tracks that are one person already
+
+    # Telling who a group is
+    stay: float = 3.0  # a track's score for its person, if it has been in plain view
+    doubtful_stay: float = 0.5  # the same just after being hidden, when cameras confuse people
+    doubt_time: float = 3.0  # s over which that doubt fades
+    max_course: float = 1.0  # the most that being where a person is expected scores
+    min_course: float = -7.0  # the least, for someone lost
+    min_seen_course: float = -3.0  # the least for someone seen, who may have the wrong tracks
+    min_own_course: float = -2.0  # the least for one's own person, since a far box can jump
+    return_time: float = 4.0  # s for which someone has been lost, for each point that it costs
+    new_person: float = -2.5  # the score for being someone new
+    maturity: float = 2.0  # s until a new person holds on to their tracks in full
+
+    # Appearance
+    likeness_gain: float = 1.0  # of the discriminant's score
+    max_likeness: float = 5.0
+    track_memory: float = 0.6  # the share of a track's appearance that outlasts the next one
+    hidden_forgetting: float = 0.8  # the share of that which being hidden takes away
+    person_memory: float = 30.0  # appearances
+    half_known: float = 0.3  # appearances at which a person's counts by half
+
+    # A person's life
+    start_time: float = 0.3  # s in plain view, summed over the cameras, that start a person
+    split_share: float = 0.2  # what such a second counts for a track that was somebody else
+    merge_time: float = 1.0  # s for which two people's tracks must be together
+    smoothing: float = 0.15  # s over which a person's place follows their tracks
+    wander: float = 0.7  # m/s by which the place of someone lost becomes uncertain
+    coast_time: float = 3.0  # s over which they are taken to slow down
+    left_time: float = 0.3  # s for which someone is listed after leaving the pictures
+    hidden_time: float = 2.0  # s for which someone is listed after vanishing within them

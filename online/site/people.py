@@ -22,10 +22,12 @@ class SitePerson:
     """x, y, their velocity, and the variance of x and of y, as of `seen`."""
     tracks: dict[str, CameraTrack] = field(default_factory=dict)
     appearances: dict[str, tuple[np.ndarray, float]] = field(default_factory=dict)
-    """By camera, since each shows colours in its own way."""
+    """Each with its weight, by camera, since each shows colours in its own way."""
     distinct: dict[int, None] = field(default_factory=dict)
     """The latest people whom a camera saw at the same time as this one."""
 
+    left_view: bool = False
+    """Whether all their tracks were at a picture's edge, as of `seen`."""
     last_tracks: list[CameraTrack] = field(default_factory=list)
     """Their tracks as of `seen`."""
     first_tracks: list[CameraTrack] = field(default_factory=list)
@@ -34,6 +36,7 @@ class SitePerson:
     def take(self, tracks: list[CameraTrack], state: np.ndarray, time: float) -> None:
         self.tracks, self.last_tracks = {track.camera: track for track in tracks}, tracks
         self.state, self.seen = state, time
+        self.left_view = all(track.at_edge for track in tracks)
         for track in tracks:
             if track.person != self.id and len(self.first_tracks) < MAX_FIRST_TRACKS:
                 self.first_tracks.append(track)
@@ -44,6 +47,10 @@ class SitePerson:
         for person in other.distinct:
             self.set_apart(person)
 
+    def heirs(self) -> set[int]:
+        """The other people who now have their last tracks."""
+        return {(track.successor or track).person for track in self.last_tracks} - {0, self.id}
+
     def differs_from(self, other: "SitePerson") -> bool:
         return other.id in self.distinct or self.id in other.distinct
 
@@ -51,8 +58,11 @@ class SitePerson:
         """Someone just lost still is, unless their tracks turned out to be somebody else."""
         if self.tracks:
             return True
-        taken = any(track.person for track in self.last_tracks)
-        return time - self.seen <= params.listed_seconds and not taken
+        if self.left_view:
+            return time - self.seen <= params.left_time
+        if not self.distinct.keys() >= self.heirs():
+            return False
+        return time - self.seen <= min(params.hidden_time, (self.seen - self.started) / 2)
 
     def set_apart(self, other: int) -> None:
         self.distinct[other] = None
@@ -64,8 +74,8 @@ def predict(people: list[SitePerson], time: float, params: FusionParams) -> np.n
     """Their (n, 5) states at `time`."""
     states = np.array([person.state for person in people]).reshape(-1, 5)
     unseen = time - np.array([person.seen for person in people])
-    keep = np.exp(-unseen / params.coast_seconds)[:, None]
-    states[:, :2] += states[:, 2:4] * params.coast_seconds * (1 - keep)
+    keep = np.exp(-unseen / params.coast_time)[:, None]
+    states[:, :2] += states[:, 2:4] * params.coast_time * (1 - keep)
     states[:, 2:4] *= keep
-    states[:, 4] += (params.wander * unseen) ** 2 / (1 + unseen / params.coast_seconds)
+    states[:, 4] += (params.wander * unseen) ** 2 / (1 + unseen / params.coast_time)
     return states

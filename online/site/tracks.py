@@ -29,19 +29,27 @@ class CameraTrack:
     person: int = 0
     """0 while it has none."""
     former: int = 0
-    """The person that it had last."""
+    """The person that it had before it was lost, or that its camera has merged it with."""
+    successor: "CameraTrack | None" = None
+    """The track that took over its id in a merge."""
     doubt: float = 0.0
     """From 0 to 1: how hidden it has lately been."""
     visibility: float = 1.0
     score: float = 1.0
     unexplained: float = 0.0
     """Seconds for which it has been in view as nobody known."""
+    at_edge: bool = False
     withdrawn: bool = False
+    hidden: float = 0.0
+    """The most that it has been hidden since its last appearance."""
+    histograms: np.ndarray | float = 0.0
+    """The fading sum of its appearances."""
     appearance: np.ndarray | None = None
     likeness: dict[int, float] = field(default_factory=dict)
     """The score of that appearance for each person that it has been compared with."""
 
     def release(self) -> None:
+        self.hidden = 1.0
         self.former, self.person, self.doubt = self.person or self.former, 0, 1.0
 
 
@@ -87,7 +95,7 @@ class CameraTracks:
                 # The young track is the one that is seen, and it inherits the old one's person.
                 if old := tracks.get(change.into):
                     old.release()
-                    track.former = old.former
+                    track.former, old.successor = old.former, track
                 track.id, tracks[change.into] = change.into, track
         for number, label in zip(view.ids, view.labels, strict=True):
             if number not in tracks:
@@ -109,15 +117,23 @@ class CameraTracks:
     def snapshot(self, time: float, step: float, gap: float) -> Snapshot:
         """Tracks that are no longer reported lose their person, and after `gap` are dropped."""
         params, tracks, rows = self._params, [], []
-        fading, self._current = math.exp(-step / params.doubt_seconds), []
+        fading, self._current = math.exp(-step / params.doubt_time), []
         for _, camera in sorted(self._cameras.items()):
             if camera.silence <= params.max_silence:
                 view = camera.view
-                shown = zip(view.ids, view.visibilities.tolist(), view.scores.tolist(), strict=True)
-                for row, (number, visibility, score) in enumerate(shown):
+                shown = zip(
+                    view.ids,
+                    view.visibilities.tolist(),
+                    view.scores.tolist(),
+                    view.at_edge.tolist(),
+                    strict=True,
+                )
+                for row, (number, visibility, score, at_edge) in enumerate(shown):
                     if track := camera.tracks.get(number):
                         track.seen, track.visibility, track.score = time, visibility, score
                         track.doubt = max(track.doubt * fading, 1 - visibility)
+                        track.hidden = max(track.hidden, 1 - visibility)
+                        track.at_edge = at_edge
                         tracks.append(track)
                         rows.append((len(self._current), row))
                 self._current.append(camera)
@@ -137,7 +153,7 @@ class CameraTracks:
         misses = np.zeros((len(self._current), 2))
         np.add.at(misses, now.cameras[rows], means[groups] - now.positions[rows])
         shared = np.bincount(now.cameras[rows], sizes[groups] > 1, len(self._current))
-        misses *= step / (self._params.offset_seconds + step * shared[:, None])
+        misses *= step / (self._params.offset_time + step * shared[:, None])
         for camera, miss in zip(self._current, misses, strict=True):
             camera.offset = np.clip(camera.offset + miss, -MAX_OFFSET, MAX_OFFSET)
 

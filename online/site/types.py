@@ -27,6 +27,8 @@ class Observations:
     """(n,): the probability that the track is on a real object."""
     visibilities: np.ndarray
     """(n,): the share that can be seen. It is 0 where the box is only an estimate."""
+    at_edge: np.ndarray
+    """(n,): whether the box touches the frame's edge, through which it may leave."""
     appearances: Mapping[int, np.ndarray] = field(default_factory=dict)
     """The colour histograms of the tracks whose appearance is due again, by id."""
     changes: Sequence[TrackChange] = ()

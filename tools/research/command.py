@@ -117,5 +117,26 @@ def poses(
         print(table, flush=True)
 
 
+@app.command()
+def site(
+    clips: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Synchronised clips with a homography.txt. Default: a synthetic site."),
+    ] = None,
+    unit: Annotated[float, typer.Option(min=1e-6, help="Metres in the homography's unit.")] = 1.0,
+    seconds: Annotated[float, typer.Option(min=2, max=600, help="Of the synthetic site.")] = 12,
+    detector: Model = None,
+    no_pose: NoPose = False,
+) -> None:
+    """A site's ids and head count on footage, or its error and cost on a synthetic one."""
+    from .site import report_footage, report_scaling, report_synthetic
+
+    if clips:
+        print(report_footage(clips, unit, detector, not no_pose))
+    else:
+        print(report_scaling(seconds), end="\n\n", flush=True)
+        print(report_synthetic(seconds, detector, not no_pose))
+
+
 for command in (recovery, idle, startup, memory, soak, outputs, proxy, fleet, history):
     app.command()(command)

@@ -5,6 +5,7 @@ from typing import Annotated, Protocol
 
 from msgspec import Meta, Struct
 
+from steertrack.online.options import PATH
 from steertrack.online.types import InputError
 from steertrack.sinks.recording import Files
 from steertrack.sinks.zones import FloorLine, FloorZone, Layout
@@ -18,13 +19,21 @@ class SiteConfig(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Seconds for which someone whom no camera sees keeps their id."""
     zones: tuple[FloorZone, ...] = ()
     lines: tuple[FloorLine, ...] = ()
-    jsonl: str | None = None
+    jsonl: Annotated[str | None, PATH] = None
+    rotate_megabytes: float | None = None
+    rotate_minutes: float | None = None
+    keep_files: int | None = None
 
     def layout(self) -> Layout:
         return Layout(self.zones, self.lines)
 
     def files(self) -> Files:
-        return Files(jsonl=self.jsonl)
+        return Files(
+            jsonl=self.jsonl,
+            rotate_megabytes=self.rotate_megabytes,
+            rotate_minutes=self.rotate_minutes,
+            keep_files=self.keep_files,
+        )
 
 
 class _Camera(Protocol):
@@ -44,6 +53,7 @@ def check_sites(sites: Mapping[str, SiteConfig], cameras: Mapping[str, _Camera])
             if name in cameras:
                 raise InputError("a camera has this name too; their topics would be the same")
             site.layout()
+            site.files()
             for camera in site.cameras:
                 _check_member(camera, cameras, taken)
                 taken[camera] = name

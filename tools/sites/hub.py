@@ -39,7 +39,7 @@ class Sites:
         """Start, change and end sites, at the start and after a reload."""
         for name, site in list(self._sites.items()):
             own = config.sites.get(name)
-            if not own or (own.jsonl, config.is_live(name)) != (site.config.jsonl, site.live):
+            if not own or (own.files(), config.is_live(name)) != (site.config.files(), site.live):
                 self._remove(name)
         for name, own in config.sites.items():
             self._listeners.on_camera(name, own.layout())

@@ -90,7 +90,7 @@ class Site:
             self._heard.pop(gone, None)
         result = replace(fusion.step(step.time), utc=step.utc)
         self._steps, self._people, self._time = self._steps + 1, len(result.people), step.time
-        self.outputs.write_site(result)
+        self.outputs.write_site(result, bool(self._runs))
 
     def _health(self) -> Health:
         cameras, since = self.config.cameras, self._time - MAX_SILENCE
