@@ -59,9 +59,9 @@ class VideoFile:
         path = str(self.rotation.path.absolute())
         self._container = av.open(path, "w", container_options=_FRAGMENTS)
         self._stream = self._container.add_stream("libx264", options=_ENCODER)
-        self._stream.height, self._stream.width = (side + side % 2 for side in picture.shape[:2])
-        self._stream.pix_fmt = "yuv420p"
         codec = self._stream.codec_context
+        codec.height, codec.width = (side + side % 2 for side in picture.shape[:2])
+        codec.pix_fmt = "yuv420p"
         # FFmpeg's numbers: OpenCV converts with the BT.601 matrix to limited range, from sRGB.
         codec.colorspace, codec.color_range, codec.color_primaries, codec.color_trc = 6, 1, 1, 1
         self._stream.time_base = codec.time_base = _TICK
@@ -71,7 +71,8 @@ class VideoFile:
 
     def _encode(self, picture: np.ndarray, time: float) -> None:
         assert self._container
-        fitted = _fit(picture, self._stream.width, self._stream.height)
+        codec = self._stream.codec_context
+        fitted = _fit(picture, codec.width, codec.height)
         planes = cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")  # type: ignore[arg-type]
         previous, self._pts = self._pts, max(self._pts + 1, round((time - self._began) / _TICK))
