@@ -266,6 +266,8 @@ class Service:
 
 def open_source(resolved: Resolved, name: str, persistent: bool) -> Reader:
     camera, password = resolved.cameras[name]
+    # The other files of its site would wait for ever for one that cannot be opened.
+    persistent &= camera.live or resolved.config.site_of(name) is None
     with blaming(resolved.config, name):
         left, *right = camera.views(password)
         reader = open_reader(left, next(iter(right), None), persistent)

@@ -15,6 +15,8 @@ from .ground import MAX_RANGE, GroundPlane
 
 USUAL_HEIGHT = 1.7
 """Metres."""
+MIN_HEIGHT, MAX_HEIGHT = 0.5, 1.3
+"""Multiples of that."""
 HEIGHT_SPREAD = 0.05
 """How much people's heights differ, as a share of the usual one."""
 EDGE_ERROR = 0.03
@@ -80,11 +82,11 @@ class FeetFinder:
     def learn(self, box: Box, visible: float, height: Height, seconds: float) -> None:
         """Take a box that shows a person from head to foot as evidence of both heights."""
         top, weight = box[1], seconds * self._seen(box, visible, height) ** 4
-        if weight <= 0 or top < FRAME_MARGIN or not (ratio := self._ratio(box)):
+        if weight <= 0 or top < FRAME_MARGIN or not (rise := self._measured_rise(box)):
             return
+        ratio = min(max(rise / max(self._rise(top), 1e-6), MIN_HEIGHT), MAX_HEIGHT)
         height.ratio += (ratio - height.ratio) * weight / (height.seconds + weight + _PRIOR_SECONDS)
         height.seconds = min(height.seconds + weight, MAX_HEIGHT_SECONDS)
-        rise = ratio * self._rise(top)
         # Someone who stays counts for less and less, so that one child cannot set the usual height.
         weight /= 1 + height.seconds**2
         self._sums += (weight, weight * top, weight * top**2, weight * rise, weight * rise * top)
@@ -108,19 +110,20 @@ class FeetFinder:
         """The usual height in the frame at an inverse depth of 1, for a head on this row."""
         return self._vertical[0] + self._vertical[1] * top
 
-    def _ratio(self, box: Box) -> float:
-        """The box's height as a multiple of the usual one there, or 0 if it is off the floor."""
+    def _measured_rise(self, box: Box) -> float:
+        """The box's own height at an inverse depth of 1, or 0 if it is off the floor."""
         x1, top, x2, bottom = box
         across, down, offset = self._horizon
-        nearness, rise = across * (x1 + x2) / 2 + down * bottom + offset, self._rise(top)
-        return (bottom - top) / (nearness * rise) if nearness > 1 / MAX_RANGE and rise > 0 else 0.0
+        nearness = across * (x1 + x2) / 2 + down * bottom + offset
+        return (bottom - top) / nearness if nearness > 1 / MAX_RANGE else 0.0
 
     def _is_cut(self, box: Box, height: Height) -> bool:
         x1, top, x2, bottom = box
         if bottom > 1 - FRAME_MARGIN:
             return bottom < 1 + FRAME_MARGIN
+        whole = MIN_WHOLE_HEIGHT * height.ratio * self._rise(top)
         squat = (x2 - x1) * self.aspect > MAX_WHOLE_WIDTH * (bottom - top)
-        return squat and 0 < self._ratio(box) < MIN_WHOLE_HEIGHT * height.ratio
+        return squat and 0 < self._measured_rise(box) < whole
 
     def _seen(self, box: Box, visible: float, height: Height) -> float:
         return 0.0 if box[3] > 1 - FRAME_MARGIN or self._is_cut(box, height) else visible

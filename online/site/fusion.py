@@ -88,12 +88,12 @@ class Fusion:
         self, tracks: list[CameraTrack], groups: Groups, row: int, time: float, step: float
     ) -> None:
         """Start a person for a group that has been in view for long enough as nobody known."""
+        params = self._params
         for track in tracks:
             track.former, track.person = track.person or track.former, 0
-            track.unexplained += (
-                step * track.visibility**2 * (self._params.split_share if track.former else 1)
-            )
-        if sum(track.unexplained for track in tracks) >= self._params.start_time:
+            share = params.split_share if track.former else params.entry_share**track.at_edge
+            track.unexplained += step * share * track.visibility**2
+        if sum(track.unexplained for track in tracks) >= params.start_time:
             self._ids += 1
             state = np.append(groups.states[row], groups.covariances[row].trace() / 2)
             person = SitePerson(self._ids, tracks[0].label, time, time, state)

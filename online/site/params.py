@@ -8,7 +8,8 @@ class FusionParams(NamedTuple):
     place_error: float = 0.15  # m that its box does not explain, as from the ground points
     hidden_error: float = 0.3  # m more while it cannot be seen
     clock_error: float = 0.12  # s by which a camera's clock may be off
-    offset_time: float = 20.0  # s of one person in two views, over which their offset is learnt
+    offset_error: float = 0.25  # m by which a camera is off, until its offset is learnt
+    offset_time: tuple[float, float] = (2.0, 20.0)  # s of shared people for that: at first, later
     max_silence: float = 1.5  # bound: s after which a silent camera's tracks no longer count
 
     # Grouping the tracks of different cameras
@@ -42,6 +43,7 @@ class FusionParams(NamedTuple):
 
     # A person's life
     start_time: float = 0.3  # s in plain view, summed over the cameras, that start a person
+    entry_share: float = 3.0  # what such a second counts for a new track at the picture's edge
     split_share: float = 0.2  # what such a second counts for a track that was somebody else
     merge_time: float = 1.0  # s for which two people's tracks must be together
     smoothing: float = 0.15  # s over which a person's place follows their tracks

@@ -10,6 +10,8 @@ from .types import Observations
 
 MAX_OFFSET = 1.0
 """Metres by which a camera's positions may be moved to agree with the others'."""
+MAX_INTERVAL = 3.0
+"""Seconds between the frames of the slowest camera."""
 MAX_EXTRAPOLATION = 1.0
 """Seconds."""
 MAX_SPEED = 10.0
@@ -74,8 +76,12 @@ class _Camera:
     view: Observations
     silence: float = 0.0
     """Seconds since the view came."""
+    interval: float = 0.0
+    """Seconds between it and the view before."""
     tracks: dict[int, CameraTrack] = field(default_factory=dict)
     offset: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    shared: float = 0.0
+    """Seconds of people seen with other cameras, from which the offset has been learnt."""
 
 
 class CameraTracks:
@@ -89,6 +95,7 @@ class CameraTracks:
     def observe(self, name: str, view: Observations) -> dict[int, CameraTrack]:
         """Returns the camera's tracks by their ids."""
         camera = self._cameras.get(name) or self._cameras.setdefault(name, _Camera(view))
+        camera.interval = min(camera.silence, MAX_INTERVAL)
         camera.view, camera.silence, tracks = view, 0.0, camera.tracks
         for change in view.changes:
             if change.kind == "merged" and change.into and (track := tracks.pop(change.id, None)):
@@ -119,7 +126,7 @@ class CameraTracks:
         params, tracks, rows = self._params, [], []
         fading, self._current = math.exp(-step / params.doubt_time), []
         for _, camera in sorted(self._cameras.items()):
-            if camera.silence <= params.max_silence:
+            if camera.silence <= max(params.max_silence, 1.5 * camera.interval):
                 view = camera.view
                 shown = zip(
                     view.ids,
@@ -153,9 +160,11 @@ class CameraTracks:
         misses = np.zeros((len(self._current), 2))
         np.add.at(misses, now.cameras[rows], means[groups] - now.positions[rows])
         shared = np.bincount(now.cameras[rows], sizes[groups] > 1, len(self._current))
-        misses *= step / (self._params.offset_time + step * shared[:, None])
-        for camera, miss in zip(self._current, misses, strict=True):
-            camera.offset = np.clip(camera.offset + miss, -MAX_OFFSET, MAX_OFFSET)
+        first, longest = self._params.offset_time
+        for camera, miss, count in zip(self._current, misses, shared.tolist(), strict=True):
+            camera.shared = min(camera.shared + step * count, longest)
+            gain = step / (first + max(camera.shared, step * count))
+            camera.offset = np.clip(camera.offset + gain * miss, -MAX_OFFSET, MAX_OFFSET)
 
     def _joined(self, tracks: list[CameraTrack], rows: np.ndarray, time: float) -> Snapshot:
         """`rows` has each track's camera, and its row in that camera's view."""
@@ -172,6 +181,8 @@ class CameraTracks:
         offsets = np.array([camera.offset for camera in self._current]).reshape(-1, 2)[cameras]
         positions = joined("positions", 2) + offsets + lags[:, None] * velocities
         errors = params.place_error**2 + (params.hidden_error * (1 - visibilities)) ** 2
+        shared = np.array([camera.shared for camera in self._current])[cameras]
+        errors += params.offset_error**2 / (1 + shared / params.offset_time[0])
         errors += (params.wander * lags) ** 2
         covariances = joined("covariances", 2, 2) + errors[:, None, None] * np.eye(2)
         covariances += params.clock_error**2 * velocities[:, :, None] * velocities[:, None]

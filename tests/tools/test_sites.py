@@ -179,6 +179,14 @@ def test_a_wrong_site_is_refused(footage, tmp_path, old, new, words):
         load_config(path)
 
 
+def test_a_missing_file_is_an_error_and_does_not_hold_its_site_up(footage, tmp_path):
+    path = write(tmp_path, footage)
+    path.write_text(path.read_text().replace("east.mp4", "gone.mp4"))
+    with pytest.raises(InputError, match=r"cameras\.east.*gone\.mp4"):
+        Service(load_config(path)).start()
+    assert not (tmp_path / "hall.jsonl").exists()
+
+
 def test_live_cameras_are_aligned_by_utc_unless_their_clock_is_plainly_wrong(caplog):
     clock, now = clocks.LiveClock(), time.time()
     ages = {"quick": 0.0, "slow": 0.6, "unset": 1e9}
