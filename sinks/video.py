@@ -16,12 +16,9 @@ from .zones import Layout
 
 _TICK = Fraction(1, 90_000)
 _KEYFRAME_SECONDS = 2.0
-_FRAGMENTS = {
-    "movflags": "frag_keyframe+empty_moov+default_base_moof",
-    "frag_duration": "1000000",
-    "cluster_time_limit": "1000",
-    "flush_packets": "1",
-}
+# Each container writes a playable piece every second, by options of its own.
+_MP4 = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "frag_duration": "1000000"}
+_MATROSKA = {"cluster_time_limit": "1000"}
 _ENCODER = {"preset": "superfast", "tune": "zerolatency", "crf": "23"}
 
 
@@ -57,7 +54,8 @@ class VideoFile:
         self.rotation.begin(time)
         # An absolute path, so that FFmpeg takes no part of a name for a protocol.
         path = str(self.rotation.path.absolute())
-        self._container = av.open(path, "w", container_options=_FRAGMENTS)
+        pieces = _MATROSKA if path.lower().endswith(".mkv") else _MP4
+        self._container = av.open(path, "w", container_options=pieces | {"flush_packets": "1"})
         self._stream = self._container.add_stream("libx264", options=_ENCODER)
         codec = self._stream.codec_context
         codec.height, codec.width = (side + side % 2 for side in picture.shape[:2])

@@ -97,6 +97,7 @@ def test_the_settled_file_honours_withdrawals_and_merges(tmp_path_factory, steps
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".mov"])
+@pytest.mark.filterwarnings("error")
 def test_the_video_keeps_stream_time_and_one_even_size(tmp_path, suffix):
     path = tmp_path / f"rtsp:a{suffix}"
     sizes = {1: (321, 241), 2: (321, 241), 5: (640, 360)}

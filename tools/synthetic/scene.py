@@ -132,7 +132,7 @@ class SyntheticScene:
             stream.codec_context.width = self.width * (2 if self.stereo_baseline else 1)
             stream.codec_context.height = self.height
             stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
-            stream.thread_count = 1
+            stream.codec_context.thread_count = 1
             for index in range(1, len(self) + 1):
                 image = self.truth(index).image
                 if self.stereo_baseline:
