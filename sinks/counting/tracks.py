@@ -43,7 +43,7 @@ class TrackCounts:
         self._latest, self._reported_at = track, position
         self.best_score = max(self.best_score, track.score)
         # A hidden track's box is a guess; its way is counted when it is seen again.
-        self.hidden = getattr(track, "state", None) == "occluded"
+        self.hidden = not track.tracks if isinstance(track, Person) else track.state == "occluded"
         if not self.hidden:
             self.last = position
             self.path.append(position)
