@@ -23,7 +23,7 @@ Key = tuple[int, int]
 Network = Callable[[Frame, PoseRequest], PoseObservation]
 Boxes = dict[int, dict[int, np.ndarray]]
 
-MOST_FRAMES = 300
+MAX_FRAMES = 300
 _BOX_MARGIN = 1.35
 
 
@@ -76,7 +76,7 @@ def from_clip(folder: Path, network: Network) -> Material:
     source = next((file for file in files if file.exists()), None)
     if source is None:
         raise InputError(f"{folder} has no labelled boxes, masks or joints")
-    frames = list(open_clip(Clip(folder, source), MOST_FRAMES).frames)
+    frames = list(open_clip(Clip(folder, source), MAX_FRAMES).frames)
     labels = None
     if source.name in LABELS["poses"]:
         labels = {(f, p): pose for f, row in read_joints(source).items() for p, pose in row.items()}

@@ -62,7 +62,7 @@ def curve_rows(name: str, tables: dict[str, np.ndarray]) -> list[Row]:
     return rows
 
 
-def strays(material: Material, joints: Joints, least_score: float) -> np.ndarray:
+def strays(material: Material, joints: Joints, min_score: float) -> np.ndarray:
     """Joints reported on the wrong person; visible ones reported in place; all visible ones."""
     counts = np.zeros(3, int)
     for (frame, person), own in material.truth.items():
@@ -70,7 +70,7 @@ def strays(material: Material, joints: Joints, least_score: float) -> np.ndarray
         pose = joints.get((frame, person))
         if pose is None:
             continue
-        radius, reported = PCK_RADIUS * torso_height(own), pose[:, 2] >= least_score
+        radius, reported = PCK_RADIUS * torso_height(own), pose[:, 2] >= min_score
         on_own, on_other = np.zeros((2, 17), bool)
         for (index, other), true in material.truth.items():
             if index == frame:

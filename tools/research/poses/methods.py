@@ -1,11 +1,8 @@
 """The tracker and its baselines on one material. A run's answer lands on the next frame."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
-from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -13,9 +10,9 @@ from scipy.optimize import linear_sum_assignment
 
 from steertrack.online import Detections, Frame, Result, Settings, Tracker
 from steertrack.online.geometry import iou
-from steertrack.online.pose.tracking import PoseTracker
 from steertrack.online.types import PoseObservation, Tracklet
 
+from ...benchmarks.stages import StageClock
 from ...evaluation.poses import joint_errors
 from .material import Key, Material
 
@@ -46,51 +43,39 @@ def track(
 
     The labels' boxes stand in for the detector on every fifth frame, and say which track is who.
     """
-    tracker, outcome = Tracker(Settings(pose_parts=parts)), Outcome()
+    clock, outcome = StageClock(), Outcome()
+    tracker = Tracker(Settings(pose_parts=parts), probe=clock)
     tracks: dict[int, int] = {}
     people: dict[Key, int] = {}
     tracklets: list[Tracklet] = []
     landing: list[PoseObservation] = []
-    update = PoseTracker.update
+    for number, frame in enumerate(material.frames):
+        boxes = material.boxes.get(frame.index, {})
+        found = Detections(
+            np.reshape(list(boxes.values()), (-1, 4)), np.ones(len(boxes)), typical_score=0.9
+        )
+        result = tracker.update(frame, None if number % DETECT_EVERY else found, poses=landing)
+        tracklets += result.tracklets
+        matched = _match(boxes, result)
+        tracks = {p: t for p, t in tracks.items() if t not in matched.values()} | matched
+        poses = {track.id: track.pose for track in result.tracks}
+        for person, track_id in tracks.items():
+            people[frame.index, track_id], outcome.tracks[frame.index, person] = person, track_id
+            if pose := poses.get(track_id):
+                outcome.immediate[frame.index, person] = pose.keypoints
+                outcome.ages += [pose.age] * (person in matched)
 
-    def timed(*arguments: Any) -> Any:
-        began = time.thread_time()
-        poses = update(*arguments)
-        outcome.seconds += time.thread_time() - began
-        return poses
-
-    with patch.object(PoseTracker, "update", timed):
-        for number, frame in enumerate(material.frames):
-            boxes = material.boxes.get(frame.index, {})
-            found = Detections(
-                np.reshape(list(boxes.values()), (-1, 4)), np.ones(len(boxes)), typical_score=0.9
-            )
-            result = tracker.update(frame, None if number % DETECT_EVERY else found, poses=landing)
-            tracklets += result.tracklets
-            matched = _match(boxes, result)
-            tracks = {p: t for p, t in tracks.items() if t not in matched.values()} | matched
-            poses = {track.id: track.pose for track in result.tracks}
-            for person, track_id in tracks.items():
-                people[frame.index, track_id], outcome.tracks[frame.index, person] = (
-                    person,
-                    track_id,
-                )
-                if pose := poses.get(track_id):
-                    outcome.immediate[frame.index, person] = pose.keypoints
-                    outcome.ages += [pose.age] * (person in matched)
-
-            began = time.thread_time()
-            requests = tracker.pose_requests(0 if every else None)
-            outcome.seconds += time.thread_time() - began
-            landing = [material.network(frame, request) for request in requests]
-            if every and number % every == phase:
-                for person, track_id in matched.items():
-                    seen = material.every_frame[frame.index, person]
-                    landing.append(replace(seen, request=replace(seen.request, track=track_id)))
-            outcome.run_count += len(landing)
-            for seen in landing:
-                if (key := (frame.index, seen.request.track)) in people:
-                    outcome.runs[frame.index, people[key]] = seen
+        requests = tracker.pose_requests(0 if every else None)
+        landing = [material.network(frame, request) for request in requests]
+        if every and number % every == phase:
+            for person, track_id in matched.items():
+                seen = material.every_frame[frame.index, person]
+                landing.append(replace(seen, request=replace(seen.request, track=track_id)))
+        outcome.run_count += len(landing)
+        for seen in landing:
+            if (key := (frame.index, seen.request.track)) in people:
+                outcome.runs[frame.index, people[key]] = seen
+    outcome.seconds = clock.seconds["Pose model"]
     for tracklet in (*tracklets, *tracker.finish().tracklets):
         for sample in tracklet.samples:
             keys = [(sample.frame, alias) for alias in (tracklet.id, *tracklet.merged_ids)]
