@@ -1,6 +1,6 @@
 """Loading what cameras share: each network once, and the worker threads."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from steertrack.online.types import InputError
@@ -31,6 +31,10 @@ class SharedNetworks:
         self._detectors: dict[str | None, networks.Detector] = {}
         self._pose: networks.PoseNetwork | None = None
         self.workers = networks.Workers(self._threads, cameras)
+
+    def keep_only(self, detectors: Collection[str | None]) -> None:
+        """Let the other detectors go. One that is asked for again is read from its file anew."""
+        self._detectors = {k: v for k, v in self._detectors.items() if k in detectors}
 
     def plan(
         self,

@@ -6,8 +6,8 @@ from steertrack.online.types import InputError
 
 from .config import MAX_CAMERAS, Config
 from .config_file import load_config
+from .pipelines import open_networks, open_source
 from .reload import blaming, resolve
-from .service import open_networks, open_source
 
 
 def check_file(path: Path) -> list[str]:

@@ -19,16 +19,14 @@ from steertrack.sinks.history.updates import CountStore
 from steertrack.sinks.listener import Listeners
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.publisher import Publisher
-from steertrack.stream.kernels import features_for, load_kernels
 from steertrack.stream.pipeline import Pipeline
-from steertrack.stream.plans import SharedNetworks
 from steertrack.stream.reader import Reader
-from steertrack.stream.stereo import open_reader
 
 from .camera import Camera
-from .config import MAX_CAMERAS, Config
+from .config import Config
 from .listeners import layout_of
-from .reload import Changes, Resolved, blaming, compare, read_again, resolve
+from .pipelines import Kernels, check_size, open_networks, open_pipeline, open_source
+from .reload import Changes, Resolved, compare, read_again, resolve
 from .shared import SharedOutputs, recordings
 from .sites.feed import Feed, Inlet
 from .storage import keeps_totals
@@ -60,7 +58,7 @@ class Service:
         persistent: bool | None = None,
         sites: Inlet | None = None,
     ) -> None:
-        _check_size(config)
+        check_size(config)
         self._is_worker = publisher is not None
         self.config, self.publisher = config, publisher
         self.preview: Preview | None = None
@@ -76,7 +74,7 @@ class Service:
         self._loading = threading.Lock()
         """Held for the whole of a start or reload, which a stop does not wait for."""
         self._stopped = False
-        self._kernels: set[str] | None = None
+        self._kernels = Kernels()
 
     def start(self) -> None:
         """Check everything that is quick to check, load networks and kernels, open the sources."""
@@ -95,28 +93,23 @@ class Service:
         All that can be wrong with it is found, and raised, before any camera is touched.
         """
         with self._loading:
-            config = config or read_again(self.config)
-            _check_size(config)
-            new = resolve(config, with_features=not self._is_worker)
-            failed = [camera.name for camera in self.cameras if camera.error]
-            changes = compare(self._resolved, new, failed)
-            arriving = [*changes.added, *changes.restarted]
-            pipelines = {
-                name: self._pipeline(config, name, open_source(new, name, persistent=True))
-                for name in arriving
-            }
-            self._load_kernels(config)
-            check_unlocked(
-                recordings(config.only(arriving).cameras) - recordings(self.config.cameras)
-            )
-            with self._lock:
-                if self._stopped:
-                    raise OSError("the service is stopping")
-                self._configure_shared(new)
-                self._apply(new, changes, pipelines)
+            try:
+                new, changes, pipelines = self._prepare(config or read_again(self.config))
+                with self._lock:
+                    if self._stopped:
+                        raise OSError("the service is stopping")
+                    self._configure_shared(new)
+                    self._apply(new, changes, pipelines)
+            finally:
+                self._networks.keep_only({own.detector for own in self.config.cameras.values()})
         if not self._is_worker:
             log.info("Reloaded: %s", changes)
         return changes
+
+    def check(self, config: Config) -> None:
+        """Raise what a reload would, and apply nothing. Its networks stay loaded for that one."""
+        with self._loading:
+            self._prepare(config)
 
     def wait(self, timeout: float | None = None) -> bool:
         """Whether every camera has ended within `timeout` seconds."""
@@ -163,7 +156,7 @@ class Service:
         loader = ThreadPoolExecutor(1, "kernels")
         kernels = loader.submit(self._load_kernels, config)
         loader.shutdown(wait=False)
-        pipelines = [self._pipeline(config, name, reader) for name, reader in readers.items()]
+        pipelines = [open_pipeline(self._networks, config, *each) for each in readers.items()]
         kernels.result()
         # A full collection of all that is loaded by now would pause every camera.
         gc.freeze()
@@ -190,6 +183,17 @@ class Service:
             self._shared.configure(new)
         if self.publisher:
             self.publisher.reload_keys()
+
+    def _prepare(self, config: Config) -> tuple[Resolved, Changes, dict[str, Pipeline]]:
+        check_size(config)
+        new = resolve(config, with_features=not self._is_worker)
+        changes = compare(self._resolved, new, [c.name for c in self.cameras if c.error])
+        arriving = [*changes.added, *changes.restarted]
+        readers = {name: open_source(new, name, persistent=True) for name in arriving}
+        pipelines = {n: open_pipeline(self._networks, config, n, r) for n, r in readers.items()}
+        self._load_kernels(config)
+        check_unlocked(recordings(config.only(arriving).cameras) - recordings(self.config.cameras))
+        return new, changes, pipelines
 
     def _apply(self, new: Resolved, changes: Changes, pipelines: dict[str, Pipeline]) -> None:
         leaving = [c for c in self.cameras if c.name in (*changes.removed, *changes.restarted)]
@@ -234,58 +238,15 @@ class Service:
         return self.cameras[-1]
 
     def _load_kernels(self, config: Config) -> None:
-        """Masks that nobody wants yet are compiled in the background."""
         wanted = (camera.outputs.extras() for camera in self.cameras)
         masks = config.wait_for_subscriber or any(each.masks or each.boundaries for each in wanted)
-        features = {
-            feature
-            for own in config.cameras.values()
-            for feature in features_for(
-                own.settings(), own.pose, masks, bool(own.right or own.side_by_side)
-            )
-        }
-        # A needless warm-up would take time from the cameras that are running.
-        if self._kernels is None or features - self._kernels:
-            load_kernels(features, masks_later=True)
-            self._kernels = {"masks", *features, *(self._kernels or ())}
-
-    def _pipeline(self, config: Config, name: str, reader: Reader) -> Pipeline:
-        own = config.cameras[name]
-        with blaming(config, name):
-            plan = self._networks.plan(
-                own.detector, own.detections, own.detect_rate, own.pose, own.classes
-            )
-        return Pipeline(reader, plan, own.settings(), own.frames, checks_picture=reader.live)
+        self._kernels.load(config, masks)
 
     def _start_camera(self, camera: Camera, pipeline: Pipeline) -> None:
         gate = None
         if self.publisher and self.config.wait_for_subscriber:
             gate = partial(self.publisher.wait_for_subscriber, camera.feed.companions)
         camera.start(pipeline, gate)
-
-
-def open_source(resolved: Resolved, name: str, persistent: bool) -> Reader:
-    camera, password = resolved.cameras[name]
-    # The other files of its site would wait for ever for one that cannot be opened.
-    persistent &= camera.live or resolved.config.site_of(name) is None
-    with blaming(resolved.config, name):
-        left, *right = camera.views(password)
-        reader = open_reader(left, next(iter(right), None), persistent)
-        reader.check()
-    return reader
-
-
-def open_networks(config: Config) -> SharedNetworks:
-    models = Path(config.models) if config.models else None
-    return SharedNetworks(models, config.threads, len(config.cameras), config.device)
-
-
-def _check_size(config: Config) -> None:
-    if len(config.cameras) > MAX_CAMERAS:
-        raise InputError(
-            f"there are {len(config.cameras)} cameras, and one process takes {MAX_CAMERAS}; "
-            "use steertrack fleet"
-        )
 
 
 def _have_ended(cameras: list[Camera], deadline: float | None) -> bool:

@@ -1,7 +1,9 @@
 """SIGHUP and `steertrack check`."""
 
+import gc
 import json
 import signal
+import weakref
 from collections import defaultdict
 from contextlib import ExitStack
 
@@ -12,11 +14,12 @@ from steertrack.sinks import Subscriber
 from steertrack.sinks.keys import generate_keys
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.recording import Files
+from steertrack.stream import networks
 from steertrack.tools.check import check_file
 from steertrack.tools.reload import Changes
 from tests.clips import until, write_clip
 from tests.rtsp import Feed, free_port, server
-from tests.tools.serving import SCENE, serving, two_people
+from tests.tools.serving import SCENE, Oracle, serving, two_people
 from tests.tools.test_cli import call, running
 
 
@@ -124,6 +127,23 @@ def test_a_refused_reload_changes_nothing_and_an_ignored_region_ends_no_run(tmp_
         assert service.reload() == Changes([], [], ["door"], [])
         assert not service.wait(0)
         assert message(lambda m: m["run"] != before["run"], kind="frame")
+
+
+def test_a_detector_that_no_camera_uses_any_more_is_freed(tmp_path, monkeypatch, clip):
+    loaded = weakref.WeakValueDictionary()
+    monkeypatch.setattr(
+        networks, "load_detector", lambda name, *_: loaded.setdefault(name, Oracle())
+    )
+    with (
+        server(tmp_path) as rtsp,
+        Feed(rtsp.url(), clip),
+        serving(tmp_path, {"door": rtsp.url()}, "detector = 'yolox-s'") as (service, message),
+    ):
+        message(two_people, kind="frame")
+        path = tmp_path / "site.toml"
+        path.write_text(path.read_text().replace("yolox-s", "yolox-tiny"))
+        service.reload()
+        until(lambda: gc.collect() >= 0 and list(loaded) == ["yolox-tiny"], 30)
 
 
 @pytest.mark.usefixtures("oracle")

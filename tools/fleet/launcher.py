@@ -65,11 +65,11 @@ class Launcher:
     def reload(self, config: Config | None = None) -> Changes:
         """As `Service.reload`. Added cameras fill the workers' vacancies, or get new workers."""
         with self._reloading:
-            if not self._is_running:  # the page is up before the cluster is
-                raise OSError("the fleet is starting or stopping")
+            self._check_running()
             new = resolve(config or read_again(self._resolved.config))
             changes = compare(self._resolved, new)
             check_models(new.config.only([*changes.added, *changes.restarted]))
+            self._check_workers(new, changes)
             with self._lock:
                 self._apply(new, changes)
         log.info("Reloaded: %s", changes)
@@ -115,9 +115,9 @@ class Launcher:
             self._supervisors = [each for each in self._supervisors if not each.is_retired]
             return not all(each.ended for each in self._supervisors)
 
-    def _apply(self, new: Resolved, changes: Changes) -> None:
+    def _reassign(self, new: Resolved, changes: Changes) -> tuple[list[list[str]], list[str]]:
         # A worker whose sources have ended takes no camera, and keeps none that must start again.
-        shares, waiting = reassign(
+        return reassign(
             [
                 [name for name in each.cameras if not (each.ended and name in changes.restarted)]
                 for each in self._supervisors
@@ -125,6 +125,33 @@ class Launcher:
             [0 if each.ended or not each.cameras else each.capacity for each in self._supervisors],
             list(new.cameras),
         )
+
+    def _check_workers(self, new: Resolved, changes: Changes) -> None:
+        """Raise if a worker would refuse its share, for a model that its node lacks, say.
+
+        A worker answers after it has applied the previous reload, so none is skipped.
+        """
+        changed = {*changes.added, *changes.restarted, *changes.updated}
+        with self._lock:
+            self._check_running()
+            verdicts = [
+                (share, each.check(share_config(new, share, each.cpus)))
+                for each, share in zip(
+                    self._supervisors, self._reassign(new, changes)[0], strict=True
+                )
+                if changed.intersection(share)
+            ]
+        for share, verdict in verdicts:
+            if refusal := verdict.result():
+                raise type(refusal)(f"the worker for {', '.join(share)} refuses: {refusal}")
+
+    def _check_running(self) -> None:
+        if not self._is_running:  # the page is up before the cluster is
+            raise OSError("the fleet is starting or stopping")
+
+    def _apply(self, new: Resolved, changes: Changes) -> None:
+        self._check_running()
+        shares, waiting = self._reassign(new, changes)
         more = share_out(waiting, self._cameras_per_worker)
         self._check_room(more)
         self._configure_shared(new)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -68,6 +69,13 @@ class WorkerContext:
     sites: Address | None = None
 
 
+@dataclass(slots=True)
+class _Check:
+    config: Config
+    verdict: Future[Exception | None] = field(default_factory=Future)
+    is_sent: bool = False
+
+
 class WorkerSupervisor:
     """With `retries`, not even a first start that fails is final."""
 
@@ -85,10 +93,19 @@ class WorkerSupervisor:
         self._lost_at: float | None = None
         self._next_call = self._next_status = self._answered = time.monotonic()
         self._needs_start = self._needs_reload = self._was_killed = False
+        self._check: _Check | None = None
 
     @property
     def cameras(self) -> list[str]:
         return list(self._config.cameras)
+
+    def check(self, config: Config) -> Future[Exception | None]:
+        """Why the worker would refuse `config`, once later steps have found that out.
+
+        A worker that is not running refuses nothing: its next start is retried until it succeeds.
+        """
+        self._check, self._next_call = _Check(config), 0.0
+        return self._check.verdict
 
     def configure(self, config: Config) -> None:
         """A worker that is left with no camera is stopped, and gives its CPUs back."""
@@ -100,6 +117,8 @@ class WorkerSupervisor:
         now = time.monotonic()
         if not self.cameras and (self.ended or self._lost_at is not None):
             self._retire()
+        if self.ended or self._needs_start or self._lost_at is not None:
+            self._end_check(None)
         if self.ended:
             return
         if answer := self._actor.take_answer():
@@ -113,6 +132,7 @@ class WorkerSupervisor:
 
     def stop(self) -> ray.ObjectRef | None:
         """Ask for the last report, which `take_last` should be given."""
+        self._end_check(OSError("the fleet is stopping"))
         return self._actor.handle.stop.remote() if self._node and self._lost_at is None else None
 
     def take_last(self, report: Report) -> None:
@@ -137,6 +157,9 @@ class WorkerSupervisor:
         if not self.cameras:
             return worker.stop.remote()
         if not (self._needs_start or self._needs_reload):
+            if self._check and not self._check.is_sent:
+                self._check.is_sent = True
+                return worker.check.remote(self._check.config)
             error = (shared.state and shared.state.error) or shared.listeners.error()
             lost = {name: shared.listeners.undelivered(name) for name in self.cameras}
             return worker.report.remote(LauncherState(error, lost))
@@ -144,6 +167,11 @@ class WorkerSupervisor:
         self._needs_start = self._needs_reload = False
         saved = {name: shared.state.load(name) for name in self.cameras if shared.state}
         return method.remote(WorkerConfiguration(self._config, shared.intake, saved, shared.sites))
+
+    def _end_check(self, refusal: Exception | None) -> None:
+        if self._check:
+            self._check.verdict.set_result(refusal)
+            self._check = None
 
     def _retire(self) -> None:
         for actor in filter(None, (self._actor, self._standby)):
@@ -170,6 +198,8 @@ class WorkerSupervisor:
             ray.kill(self._standby.handle)
             self._standby = None
         self.take(answer)
+        if self._check and self._check.is_sent and not answer.is_checking:
+            self._end_check(answer.refusal if answer.phase == "running" else None)
         if not self.cameras:
             self.ended = answer.phase != "running"
         elif answer.phase == "empty":

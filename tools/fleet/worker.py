@@ -57,6 +57,9 @@ class Report:
     log: list[str]
     failure: Exception | None
     """Why the service did not start, or why cameras ended early."""
+    is_checking: bool
+    refusal: Exception | None
+    """Why the configuration of the latest finished `check` cannot be applied here."""
 
 
 class Worker:
@@ -68,7 +71,8 @@ class Worker:
         self._failure: Exception | None = None
         self._counts, self._log = MemoryStore(), _Log()
         self._loader = ThreadPoolExecutor(1, "load")
-        """Runs starts and reloads in order, while calls are answered at once."""
+        """Runs starts, checks and reloads in order, while calls are answered at once."""
+        self._check: Future[None] | None = None
         logger = logging.getLogger("steertrack")
         logger.addHandler(self._log)
         logger.setLevel(logging.INFO)
@@ -87,6 +91,11 @@ class Worker:
         threading.Thread(target=self._serve, args=(self._service, started), daemon=True).start()
         return self.report()
 
+    def check(self, config: Config) -> Report:
+        """Begin to find out whether a reload would be accepted. A later report says."""
+        self._check = self._loader.submit(self._service.check, config) if self._service else None
+        return self.report()
+
     def reload(self, configuration: WorkerConfiguration) -> Report:
         if service := self._service:
             self._sites.address = configuration.sites
@@ -103,7 +112,10 @@ class Worker:
         cameras = self._service.cameras if self._service else []
         statuses = [status for camera in cameras if (status := camera.outputs.last_status)]
         lines = [self._log.lines.popleft() for _ in range(len(self._log.lines))]
-        return Report(node, phase, statuses, self._counts.take(), lines, self._failure)
+        is_checking = bool(self._check and not self._check.done())
+        error = self._check.exception() if self._check and not is_checking else None
+        counts, refusal = self._counts.take(), _plain(error) if error else None
+        return Report(node, phase, statuses, counts, lines, self._failure, is_checking, refusal)
 
     def stop(self) -> Report:
         if self._service:
@@ -113,7 +125,6 @@ class Worker:
         return self.report()
 
     def _serve(self, service: "Service", started: Future[None]) -> None:
-        """Only plain text leaves: Ray would log an exception with all that it carries."""
         try:
             started.result()
             service.wait()
@@ -121,9 +132,14 @@ class Worker:
             if failed := [f"{c.name}: {c.error}" for c in service.cameras if c.error]:
                 raise RuntimeError("; ".join(failed))
         except Exception as error:
-            kind = InputError if isinstance(error, InputError) else RuntimeError
-            self._failure = kind(hide_credentials(str(error)))
+            self._failure = _plain(error)
         self._phase = "ended"
+
+
+def _plain(error: BaseException) -> Exception:
+    """Only plain text leaves: Ray would log an exception with all that it carries."""
+    kind = InputError if isinstance(error, InputError) else OSError
+    return kind(hide_credentials(str(error)))
 
 
 class _Log(logging.Handler):
