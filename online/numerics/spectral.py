@@ -7,8 +7,8 @@ import numpy as np
 from .jit import kernel
 from .simd import WIDTH, fill, load, store
 
-_MOST_DEGREE = 10
-_MOST_GROWTH = 4000.0
+_MAX_DEGREE = 10
+_MAX_GROWTH = 4000.0
 """How far the filter may stretch one direction against another in float32."""
 
 
@@ -126,7 +126,7 @@ def eigenvectors(
         # The polynomial is small on [-1, edge] and grows fast above it.
         gain, shift = 2 / (edge + 1), (1 - edge) / (edge + 1)
         _multiply(normalised, vectors, other, gain, shift, 0.0)
-        degree = min(int(np.arccosh(_MOST_GROWTH) / np.arccosh(gain + shift)), _MOST_DEGREE)
+        degree = min(int(np.arccosh(_MAX_GROWTH) / np.arccosh(gain + shift)), _MAX_DEGREE)
         for _ in range(degree - 1):
             _multiply(normalised, other, vectors, 2 * gain, 2 * shift, 1.0)
             vectors, other = other, vectors

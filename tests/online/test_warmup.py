@@ -3,6 +3,7 @@ import sys
 
 SCRIPT = """
 import gc
+import tests.conftest  # finds the synthetic scenes, which are not installed
 from numba.core.registry import CPUDispatcher
 from steertrack.online import Extras, Settings
 from steertrack.online.tracker import compile_kernels
