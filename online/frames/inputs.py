@@ -21,6 +21,9 @@ from .images import frame_from_image
 
 MAX_SHARED_TIME = 10
 """Frames in a row with one time. A coarse clock gives a few, and a missing one gives all."""
+MAX_SPARSE_START = 10
+SPARSE_STEP = 10.0
+"""Seconds between images. Nobody can be tracked so, and milliseconds look like it up to 100 fps."""
 
 
 class InputChecker:
@@ -28,6 +31,8 @@ class InputChecker:
         self._motion_only = motion_only
         self._last: tuple[int, float] | None = None
         self._shared_time = 0
+        self._is_sparse = True
+        """Whether every image so far came `SPARSE_STEP` or more after the one before."""
 
     def check(
         self, frame: Frame | np.ndarray, time: float | None,
@@ -35,6 +40,7 @@ class InputChecker:
     ) -> tuple[Frame, Detections | None]:  # fmt: skip
         """The arguments of `Tracker.update` in the tracker's own types."""
         index, last_time = self._last or (0, -math.inf)
+        is_image = not isinstance(frame, Frame)
         frame = _as_frame(frame, index + 1, time)
         if self._last and frame.index <= index:
             raise InputError(f"frame {frame.index} came after frame {index}")
@@ -51,6 +57,12 @@ class InputChecker:
                 f"{shared_time} frames in a row have the time {frame.time:g} s; give each its own, "
                 "such as its number over the frame rate, or time.monotonic() for a camera"
             )
+        is_sparse = self._is_sparse and is_image and frame.time - last_time >= SPARSE_STEP
+        if is_sparse and frame.index > MAX_SPARSE_START:
+            raise InputError(
+                f"the images are {frame.time - last_time:g} s apart, too far to track anybody; "
+                "give their times in seconds, not milliseconds"
+            )
         if detections is not None and self._motion_only:
             raise InputError(
                 "a tracker with motion_only takes no detections; leave one of them out"
@@ -59,6 +71,7 @@ class InputChecker:
         for observation in poses:
             _check_pose(observation, frame)
         self._last, self._shared_time = (frame.index, frame.time), shared_time
+        self._is_sparse = is_sparse
         return frame, found
 
 
@@ -92,6 +105,8 @@ def _checked(given: Detections | DetectionArrays, frame: Frame) -> Detections:
         raise InputError(f"scores must be 0 to 1; these are {scores.min():g} to {scores.max():g}")
     if boxes.size and (boxes[:, 2:] < boxes[:, :2]).any():
         raise InputError("a box ends before it starts: give x1, y1, x2, y2, not a width and height")
+    if boxes.size and abs(boxes).max() < 2 and (boxes[:, 2:] > boxes[:, :2]).all(1).any():
+        raise InputError("every box lies in the frame's first pixels: give pixels, not fractions")
     if found.typical_score is not None and not 0 < found.typical_score <= 1:
         raise InputError(f"typical_score is {found.typical_score}; it must be above 0, up to 1")
     if found.region is not None:

@@ -154,6 +154,23 @@ def test_a_clock_that_does_not_run_is_refused_but_a_coarse_one_is_not():
             tracker.update(image, time=10)
 
 
+def test_milliseconds_are_refused_but_long_pauses_are_not():
+    image, tracker = texture(0), Tracker()
+    with pytest.raises(InputError, match="not milliseconds"):
+        for n in range(12):
+            tracker.update(image, time=n * 1000 / 30)
+    tracker = Tracker()
+    for seconds in (0, 0.04, *range(60, 1200, 60)):
+        tracker.update(image, time=seconds)
+
+
+def test_boxes_in_fractions_are_refused_but_a_models_empty_rows_are_not():
+    image, tracker = texture(0), Tracker()
+    with pytest.raises(InputError, match="not fractions"):
+        tracker.update(image, Detections(np.array([[0.2, -0.01, 0.4, 1.02]]), SCORE), time=0)
+    tracker.update(image, Detections(np.zeros((1, 4)), np.zeros(1)), time=0)
+
+
 def test_detections_are_refused_with_motion_only():
     with pytest.raises(InputError, match="motion_only"):
         Tracker(Settings(motion_only=True)).update(texture(0), Detections(BOX, SCORE), time=0)
