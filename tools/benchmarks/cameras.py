@@ -49,7 +49,8 @@ def encode_like_a_camera(
     """With no B-frames and a keyframe every two seconds."""
     with av.open(path, "w") as output:
         options = {"preset": "veryfast", "crf": "23", "bf": "0", "g": str(round(2 * fps))}
-        options["x265-params"] = "log-level=none"
+        if codec == "libx265":
+            options["x265-params"] = "log-level=none"
         stream = output.add_stream(codec, fps, options)
         assert isinstance(stream, av.VideoStream)
         stream.codec_context.width, stream.codec_context.height = size

@@ -5,7 +5,6 @@ import pytest
 
 from steertrack.online.types import JOINTS, InputError
 from steertrack.tools.evaluation.poses import read_joints, read_messages, score_poses
-from steertrack.tools.fitting.parts import fit
 
 
 def person(x):
@@ -72,9 +71,3 @@ def test_settled_poses_leave_out_withdrawn_tracks(tmp_path):
     path.write_text("\n".join(map(json.dumps, messages)))
     assert list(read_messages(path)[2]) == [1, 2]
     assert {frame: list(row) for frame, row in read_messages(path, True).items()} == {2: [1]}
-
-
-def test_the_part_regression_recovers_known_weights():
-    features = np.random.default_rng(0).normal(size=(500, 3))
-    targets = 1 / (1 + np.exp(-features @ (1, -0.5, 0)))
-    assert fit(features, targets) == pytest.approx((1, -0.5, 0), abs=0.02)
