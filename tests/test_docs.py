@@ -26,7 +26,7 @@ from steertrack.tools.research.command import app as research
 from tests.sinks.results import person, result, tracklet
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.M | re.S)
 
 # An example that listens for ever is ended by closing its subscriber after a few messages.
