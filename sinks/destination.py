@@ -1,11 +1,11 @@
 """The path that a recording is written to: who has it, whether it is still there, and its room."""
 
 import errno
-import fcntl
 import io
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +20,7 @@ _DESCRIPTORS = {"/dev/stdout": 1, "/dev/stderr": 2}
 def inherited_descriptor(path: Path) -> int | None:
     """The descriptor that a path such as /dev/stdout stands for."""
     numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path))
-    return int(numbered[1]) if numbered else _DESCRIPTORS.get(str(path))
+    return int(numbered[1]) if numbered else _DESCRIPTORS.get(path.as_posix())
 
 
 def check_unlocked(paths: Iterable[Path]) -> None:
@@ -60,13 +60,10 @@ class Destination:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         existed = self.path.exists()
         file = io.FileIO(self.path, "a")
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if sys.platform == "win32":  # a file that is held open there cannot be rotated
             file.close()
-            raise BlockingIOError(errno.EAGAIN, "another steertrack records to it") from None
-        except OSError:
-            pass  # some network file systems have no locks
+            return
+        _lock(file)
         if self._held:
             self._held.close()
         if self.path.is_symlink():
@@ -103,3 +100,17 @@ class Destination:
                 if self._is_placeholder and not (self.is_gone() or self.path.stat().st_size):
                     self.path.unlink()
             self._held = None
+
+
+def _lock(file: io.FileIO) -> None:
+    """Closes the file and raises if another process has it."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise BlockingIOError(errno.EAGAIN, "another steertrack records to it") from None
+        except OSError:
+            pass  # some network file systems have no locks

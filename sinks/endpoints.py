@@ -6,6 +6,7 @@ import os
 import re
 import socket as plain
 import stat
+import sys
 
 import zmq
 
@@ -76,6 +77,8 @@ def _host(endpoint: str) -> str | None:
 
 def _check_socket_file(path: str) -> None:
     """libzmq deletes whatever is at an ipc:// path, a running publisher's socket included."""
+    if sys.platform == "win32":
+        raise InputError("on Windows, publish on tcp://HOST:PORT")
     if not os.path.lexists(path):
         return
     if not stat.S_ISSOCK(os.lstat(path).st_mode):

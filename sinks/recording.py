@@ -2,6 +2,7 @@
 
 import mimetypes
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -100,7 +101,8 @@ def _is_picture(path: Path) -> bool:
 
 
 def _check_writable(path: Path) -> None:
-    if inherited_descriptor(path) is not None and path.exists():
+    descriptor = inherited_descriptor(path)
+    if descriptor is not None and (descriptor <= 2 or path.exists()):
         return  # it is open already, whoever owns what is behind it
     if os.path.isdir(path):
         raise InputError(f"cannot write {path}: it is a folder")
@@ -108,6 +110,7 @@ def _check_writable(path: Path) -> None:
     if nearest != path and not nearest.is_dir():
         raise InputError(f"cannot write {path}: {nearest} is not a folder")
     if not os.access(nearest, os.W_OK):
-        if os.statvfs(nearest).f_flag & os.ST_RDONLY:  # it may be mounted otherwise later
+        # It may be mounted otherwise later.
+        if sys.platform != "win32" and os.statvfs(nearest).f_flag & os.ST_RDONLY:
             raise OSError(f"cannot write {path}: the disk is read-only")
         raise InputError(f"cannot write {path}: no permission to write to {nearest}")

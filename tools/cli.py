@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import sys
 from contextlib import suppress
 from itertools import count, islice
@@ -16,6 +15,7 @@ from .evaluation.command import evaluate
 from .fleet.command import fleet
 from .options import given, split_list, with_options
 from .report import report
+from .signals import ignore_reloads
 
 app = typer.Typer(
     help="A live person tracker for CPUs: boxes, masks and poses over ZeroMQ.",
@@ -74,7 +74,7 @@ def run(
     **options: Any,
 ) -> None:
     """Track a camera, a video or a folder of images, or every camera of a configuration file."""
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+    ignore_reloads()
     from steertrack.online.types import InputError
 
     from .config_file import load_config, lone_camera

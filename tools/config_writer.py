@@ -5,6 +5,7 @@ import errno
 import io
 import os
 import shutil
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
@@ -229,7 +230,8 @@ def _replace(path: Path, data: bytes, digest: str | None) -> None:
     descriptor, draft = tempfile.mkstemp(".tmp", f".{path.name}.", path.parent)
     try:
         with open(descriptor, "wb") as file:
-            os.fchown(descriptor, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
+            if sys.platform != "win32":
+                os.fchown(descriptor, status.st_uid if os.geteuid() == 0 else -1, status.st_gid)
             shutil.copystat(path, draft)
             file.write(data)
             file.flush()

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +18,7 @@ from .camera import Camera
 from .config import Config
 from .reload import try_reload
 from .service import Service
+from .signals import Signals
 
 REFRESH = 0.5
 POLL = 0.05
@@ -68,31 +68,6 @@ def serve(config: Config, hints: bool = False) -> None:
         raise RuntimeError("; ".join(f"{camera.name}: {camera.error}" for camera in failed))
     if failed and failed[0].error:
         raise failed[0].error
-
-
-class Signals:
-    """SIGINT and SIGTERM ask for a stop, and SIGHUP for a reload. A handler must take no lock."""
-
-    def __init__(self) -> None:
-        self.stop = self._reload = False
-        self._had_terminal = os.isatty(2)
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            signal.signal(number, self._note)
-
-    def take_reload(self) -> bool:
-        if not self._reload:
-            return False
-        self._reload = False
-        return True
-
-    def _note(self, number: int, _: object) -> None:
-        if number == signal.SIGINT and self.stop:
-            os._exit(1)
-        # A terminal that closes sends SIGHUP too.
-        if number == signal.SIGHUP and os.isatty(2) == self._had_terminal:
-            self._reload = True
-        else:
-            self.stop = True
 
 
 class Reloader:

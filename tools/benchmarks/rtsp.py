@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-import signal
 import socket
 import subprocess
 import threading
@@ -72,7 +71,8 @@ class RtspServer:
 
     def freeze(self, frozen: bool = True) -> None:
         assert self._process is not None
-        self._process.send_signal(signal.SIGSTOP if frozen else signal.SIGCONT)
+        process = psutil.Process(self._process.pid)
+        (process.suspend if frozen else process.resume)()
 
     def __enter__(self) -> Self:
         return self.start()

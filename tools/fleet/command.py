@@ -1,10 +1,11 @@
 """`steertrack fleet`."""
 
-import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from ..signals import ignore_reloads
 
 
 def fleet(
@@ -31,7 +32,7 @@ def fleet(
     ] = None,
 ) -> None:
     """Spread a configuration's cameras over a Ray cluster, behind one endpoint."""
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
+    ignore_reloads()
     from ..config_file import load_config
     from .launcher import Launcher
 

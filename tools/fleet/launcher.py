@@ -11,10 +11,11 @@ from steertrack.online.types import InputError
 
 from ..check import check_models
 from ..config import Config
-from ..console import Reloader, Signals, start_log
+from ..console import Reloader, start_log
 from ..listeners import layout_of
 from ..reload import Changes, Resolved, compare, read_again, resolve
 from ..shared import SharedOutputs
+from ..signals import Signals
 from ..sites.link import Collector
 from ..storage import has_counts_to_keep
 from . import cluster
