@@ -3,6 +3,7 @@ import zmq
 
 from steertrack.sinks.outputs import CameraOutputs
 from steertrack.sinks.publisher import Publisher
+from tests.sinks.street import Street
 
 
 @pytest.fixture
@@ -33,3 +34,13 @@ def plain_subscriber():
 
     yield subscribe
     context.destroy(linger=0)
+
+
+@pytest.fixture
+def street():
+    return Street()
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "state"
