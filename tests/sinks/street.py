@@ -6,6 +6,7 @@ from steertrack.sinks.messages import Totals
 from steertrack.sinks.zones import Layout, Line, Zone
 from tests.sinks.results import person, result
 
+# On the 320x240 frame: a line up x = 160, where `in` is rightwards, and a zone right of x = 240.
 GATE = Line("gate", ((0.5, 0.9), (0.5, 0.3)))
 
 
