@@ -92,7 +92,7 @@ class Fusion:
         for track in tracks:
             track.former, track.person = track.person or track.former, 0
             share = params.split_share if track.former else params.entry_share**track.at_edge
-            track.unexplained += step * share * track.visibility**2
+            track.unexplained += step * share * (track.visibility * track.score) ** 2
         if sum(track.unexplained for track in tracks) >= params.start_time:
             self._ids += 1
             state = np.append(groups.states[row], groups.covariances[row].trace() / 2)

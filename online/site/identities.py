@@ -43,6 +43,10 @@ def identify(
     course = np.clip(course, np.where(stays > 0, params.min_own_course, floor), params.max_course)
     course -= (time - last_seen) / params.return_time
     gains = stays + course + appearance.scores(pairs) - params.new_person
+    # People seldom vanish or appear but at the pictures' edges.
+    inside = np.array([not any(track.at_edge for track in tracks) for tracks in groups.tracks])
+    vanished = np.array([not (person.tracks or person.left_view) for person in people])
+    gains += params.reappearing * (inside[rows] & vanished[columns])
     # A person who has only just been started is no evidence of their own tracks, so these can
     # still turn out to be someone older. No group leaves its person merely to become a new one.
     maturity = np.clip((last_seen - started) / params.maturity, _LEAST, 1)
