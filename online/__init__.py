@@ -9,6 +9,7 @@ from .settings import IgnoredRegion, Settings
 from .types import (
     JOINTS,
     Detections,
+    DetectorTraits,
     Extras,
     Frame,
     InputError,
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "JOINTS",
     "Detections",
+    "DetectorTraits",
     "Extras",
     "Frame",
     "IgnoredRegion",

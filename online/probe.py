@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .frames.history import FrameHistory
+from .numerics.spectral import Graph
+
 Features = Mapping[str, np.ndarray]
 _UNTIMED = nullcontext()
 
@@ -16,8 +19,8 @@ class Subject(NamedTuple):
     frame: int
     boxes: np.ndarray
     """(n, 4), in working pixels. For the `part` model, each limb part's two ends: (..., 2, 2)."""
-    scale: float
-    """Working pixels per source pixel."""
+    history: FrameHistory
+    """It has the picture's size and scale."""
     box_ids: np.ndarray | None = None
     """The track that each box is of, or is proposed for; None for a detector's boxes."""
     track_ids: np.ndarray | None = None
@@ -29,6 +32,9 @@ class Probe:
     def stage(self, name: str) -> AbstractContextManager[None]:
         """Surrounds each stage of a frame. Stages may nest."""
         return _UNTIMED
+
+    def cut(self, graph: Graph, start: np.ndarray) -> None:
+        """This graph was cut, from these labels."""
 
     def judged(self, model: str, features: Features, subject: Subject) -> None:
         """A logistic model was asked."""

@@ -22,17 +22,18 @@ def reported_tracks(
         [figure for figure in scene.figures if figure.reported],
         table.scores.score[rows].tolist(),
         feet_visibility(table.filter.boxes[rows], scene.picture.height).tolist(),
-        table.appearance.histograms[rows],
+        rows,
         tracks.taken[rows].tolist(),
     )
     reported: list[Track] = []
-    for figure, score, feet, appearance, taken in zip(*columns, strict=True):
+    for figure, score, feet, row, taken in zip(*columns, strict=True):
         (x1, y1, x2, y2), (u, v) = figure.box, figure.velocity
         track = Track(
             figure.id, figure.label, score, figure.state,
             (x1 / scale, y1 / scale, x2 / scale, y2 / scale), (u / scale, v / scale),
             figure.visibility, len(reported), stereo.depth(figure), poses.get(figure.id),
-            feet_visible=feet, appearance=appearance, detection=None if taken < 0 else taken,
+            feet_visible=feet, detection=None if taken < 0 else taken,
+            appearance=None if taken < 0 else table.appearance.latest[row].copy(),
         )  # fmt: skip
         reported.append(track)
     return reported

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -59,3 +60,10 @@ class Scene:
     @property
     def history(self) -> FrameHistory:
         return self.trajectories.history
+
+
+def exchange_keys(by_id: dict[int, Any], first: int, second: int) -> None:
+    """Give each of two ids what the other one had, if anything."""
+    by_id.update(
+        {new: by_id.pop(old) for old, new in ((first, second), (second, first)) if old in by_id}
+    )

@@ -26,6 +26,7 @@ from .steering.point_tracker import PointTracker
 from .types import (
     DetectionRequest,
     Detections,
+    DetectorTraits,
     Ending,
     Extras,
     Frame,
@@ -96,10 +97,13 @@ class Tracker:
                     detections, scale = movers, 1.0
             if detections is not None:
                 tracks.apply_detections(detections, clustering, scale, stereo.plausible)
-            departures = tracks.end_frame(clustering, self._disparities(scene), self._posing)
+            departures = tracks.end_frame(scene, clustering, self._disparities(scene), self._posing)
             points.release(departures.rows)
             self.scene = scene = replace(scene, figures=tracks.figures(clustering))
         with stage("Pose model"):
+            for first, second, since in departures.exchanges:
+                self._poses.exchange(first, second, since)
+                self._masker.exchange(first, second)
             for merge in departures.merges:
                 self._poses.merge(*merge)
             self._posing |= bool(poses)
@@ -115,11 +119,13 @@ class Tracker:
             Result(frame, reported, events.tracklets, events.changes), scene, extras
         )
 
-    def detection_request(self) -> DetectionRequest | None:
+    def detection_request(self, detector: DetectorTraits | None = None) -> DetectionRequest | None:
         """Where the detector should look in the last frame, if it is needed now."""
         if self.scene is None or self._moving:
             return None
-        return self._tracks.scheduler.request(self.scene.frame, self.scene.picture)
+        return self._tracks.scheduler.request(
+            self.scene.frame, self.scene.picture, detector or DetectorTraits()
+        )
 
     def pose_requests(self, limit: int | None = None) -> list[PoseRequest]:
         """The crops of the last frame that the pose network should see, the most urgent first."""
@@ -169,7 +175,7 @@ class Tracker:
             previous = None
             points.release(self._tracks.end_all())
         elif change == "relit":
-            self._tracks.table.appearance.forget()
+            self._tracks.table.forget_colours()
         if cut or resized:
             history.start_scene()
         figures = last.figures if last and previous else ()

@@ -64,6 +64,22 @@ class Frame:
 
 
 @dataclass(frozen=True, slots=True)
+class DetectorTraits:
+    """What a detector can do and what that costs, for the tracker to plan its runs."""
+
+    seconds: float = 0.1
+    """About what one core takes for a whole frame."""
+    max_crops: int = 0
+    """The most crops in a mosaic. 0 means no mosaics, and an input of one size."""
+    side: float = 416.0
+    """The side of a square with the area of its usual input, in pixels."""
+    crop_area: float = 0.0
+    """The share of that area that one crop takes."""
+    ahead: bool = False
+    """The run will be made on the next frame, and that frame will wait for it."""
+
+
+@dataclass(frozen=True, slots=True)
 class DetectionRequest:
     """Where the tracker wants the detector to look."""
 
@@ -72,6 +88,8 @@ class DetectionRequest:
     """A tile to zoom into, or None for the whole frame."""
     crops: np.ndarray | None = field(default=None, compare=False)
     """(m, 4): boxes to look at as one mosaic, in place of `region`."""
+    area: float = 1.0
+    """The area that the detector's input should have, as a multiple of its usual one."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -94,6 +112,8 @@ class Detections:
     """(m, 4): for a mosaic, the boxes of the frame that were looked at, in place of `region`."""
     crop_index: np.ndarray | None = None
     """(n,): the crop in which each box was found."""
+    area: float = 1.0
+    """The area that the frame, tile or each crop had in the input, as a multiple of the usual."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,7 +179,7 @@ class Track:
     feet_visible: float = 1.0
     """From 0 to 1: how much of the box's lower edge the frame shows and nobody nearer covers."""
     appearance: np.ndarray | None = field(default=None, repr=False)
-    """Colour histograms, for matching across cameras. They are never published."""
+    """The colours of the detection that it took, for matching across cameras. Never published."""
     detection: int | None = None
     """The index of the box that the track took, among the detections given with this frame."""
 

@@ -2,7 +2,8 @@
 
 Live, a result lands when it is ready and nothing waits for it. In a replay a detection lands a
 fixed stream time after its frame and a pose on the next frame, however long they really take,
-so that every replay is the same.
+so that every replay is the same. A slow camera is the exception to both: by its next frame a
+result would be stale, so its frames wait for the detector.
 """
 
 import math
@@ -10,11 +11,10 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from steertrack.online.types import (
-    Box,
     DetectionRequest,
     Detections,
     Extras,
@@ -36,6 +36,8 @@ POSES_IN_FLIGHT = (2, 32)
 LATE_POSE = 0.2
 LATE_DETECTION = 3.0
 """Seconds after which a result that is still to come shows that the workers are overloaded."""
+SLOW_STEP = 0.24
+"""Seconds between frames from which they wait for a detector that takes under half as long."""
 TIME_SLACK = 1e-6
 
 
@@ -84,6 +86,10 @@ class Schedule:
         self._newest: Frame | None = None
         self._slot, self._served_slot = 0, -1
         self._last_detection = -math.inf
+        self._last_frame: Frame | None = None
+        self._period = 0.0
+        self._ahead: DetectionRequest | None = None
+        """A slow camera's run, to be made on its next frame."""
         self._pose_limit = 4.0
         self._pose_credit = self._credited = 0.0
 
@@ -99,6 +105,12 @@ class Schedule:
 
         `fps` is a recording's rate, or None for a camera.
         """
+        if last := self._last_frame:
+            step = (frame.time - last.time) / (frame.index - last.index if self._live else 1)
+            self._period = min(step, 2 * self._period + SLOW_STEP)  # an outage is no slow camera
+        self._last_frame = frame
+        if self._ahead:
+            self._detect_ahead(frame, self._ahead)
         detections, poses = self._collect(frame, fps)
         tracker.point_share = allowance.points
         result = tracker.update(frame, detections, poses=poses, extras=extras)
@@ -114,6 +126,7 @@ class Schedule:
         jobs = [*self._detections, *self._poses]
         self._detections.clear()
         self._poses.clear()
+        self._ahead = self._last_frame = None
         return [job.future for job in jobs if not job.future.cancel()]
 
     def _collect(
@@ -144,13 +157,31 @@ class Schedule:
                 self._poses.append(_Job("pose", frame.time, future))
         if plan.detector and (wanted := self._detection_wanted(frame, tracker, allowance)):
             self._served_slot, self._last_detection = self._slot, frame.time
-            run = plan.workers.submit(self, "detect", self._detect, frame, wanted.region)
-            self._detections.append(_Job("detect", frame.time, run))
+            if self._waits():
+                self._ahead = wanted
+            else:
+                run = plan.workers.submit(self, "detect", self._detect, frame, wanted)
+                self._detections.append(_Job("detect", frame.time, run))
 
-    def _detect(self, frame: Frame, region: Box | None) -> Detections:
-        """A live run that has had to queue behind other cameras looks at the newest frame."""
+    def _waits(self) -> bool:
+        detector = self._plan.detector
+        return bool(detector and self._period >= max(SLOW_STEP, 2 * detector.delay))
+
+    def _detect_ahead(self, frame: Frame, request: DetectionRequest) -> None:
         assert self._plan.detector is not None
-        return self._plan.detector.detect(self._newest or frame, region, self._plan.classes)
+        self._ahead, self._newest = None, frame if self._live else None
+        run = self._plan.workers.submit(self, "detect", self._detect, frame, request)
+        self._detections.append(_Job("detect", frame.time - self._plan.detector.delay, run))
+        if self._live:
+            wait([run], timeout=self._period / 2)
+
+    def _detect(self, frame: Frame, request: DetectionRequest) -> Detections:
+        """A live run that has had to queue behind other cameras looks at the newest frame."""
+        detector, classes = self._plan.detector, self._plan.classes
+        assert detector is not None
+        if request.crops is not None:  # they hold only for their own frame
+            return detector.detect_crops(frame, request.crops, classes)
+        return detector.detect(self._newest or frame, request.region, classes, request.area)
 
     def _slot_of(self, frame: Frame, fps: float | None) -> int:
         """At a fixed rate, the detector looks at the first frame that it can in each slot."""
@@ -166,8 +197,9 @@ class Schedule:
     ) -> DetectionRequest | None:
         if frame.time - self._last_detection < allowance.detection_gap:
             return None
-        if self._plan.detect_rate is None:
-            return None if self._detections else tracker.detection_request()
+        if self._plan.detect_rate is None and self._plan.detector:
+            traits = replace(self._plan.detector.traits, ahead=self._waits())
+            return None if self._detections else tracker.detection_request(traits)
         busy = self._live and self._detections
         return None if busy or self._slot <= self._served_slot else DetectionRequest(frame.index)
 

@@ -10,9 +10,11 @@ from ..steering.shapes import COLUMNS, ROWS, likelihood
 from .logistic import probability
 from .records import Columns
 
-BANDS = 4
-_BAND_OF_ROW = np.searchsorted([0.15, 0.36, 0.6], (np.arange(ROWS) + 0.5) / ROWS)
-_LUMA_BINS, _CHROMA_BINS = 8, 5
+BANDS = 5
+_BAND_OF_ROW = np.searchsorted([0.14, 0.33, 0.52, 0.74], (np.arange(ROWS) + 0.5) / ROWS)
+_LUMA_BINS, _CHROMA_BINS = 10, 7
+_DULL = 6.0
+"""Chroma levels from grey, within which lie half of the bins."""
 BINS = _LUMA_BINS * _CHROMA_BINS**2
 _DEFAULT = AppearanceParams()
 
@@ -22,6 +24,8 @@ class Appearance(Columns):
         self._params = params
         self.histograms = np.zeros((CAPACITY, BANDS, BINS), np.float32)
         """Each band is scaled by how much of it has been seen."""
+        self.latest = np.zeros_like(self.histograms)
+        """Those of the last detection alone."""
         self.usual_distance = np.zeros(CAPACITY)
         """How far matched detections tend to be from the histograms."""
 
@@ -31,6 +35,7 @@ class Appearance(Columns):
         return (apart - self._params.alike) * np.sqrt(shown)
 
     def start(self, rows: np.ndarray, histograms: np.ndarray, weight: float = 0.0) -> None:
+        self.latest[rows] = histograms
         self.histograms[rows] += histograms * max(weight, self._params.first_gain)
 
     def learn(
@@ -42,9 +47,10 @@ class Appearance(Columns):
         sure: np.ndarray,
         distances: np.ndarray,
     ) -> None:
+        self.latest[rows] = histograms
         params, usual = self._params, self.usual_distance[rows]
         self.usual_distance[rows] += params.usual_gain * weights * (distances - usual)
-        gain = weights * probability(logits) * np.where(sure, 1, params.unsure_gain)
+        gain = weights * probability(logits) * sure**2
         self.histograms[rows] *= np.exp(-gain[:, None] * histograms.sum(2) / params.memory)[
             ..., None
         ]
@@ -52,9 +58,6 @@ class Appearance(Columns):
 
     def merge(self, young: int, old: int) -> None:
         self.histograms[young] += self.histograms[old]
-
-    def forget(self) -> None:
-        self.reset(np.arange(CAPACITY), 0.0)
 
 
 def describe(
@@ -66,9 +69,9 @@ def describe(
 ) -> np.ndarray:
     """(n, BANDS, BINS) histograms. Each band sums to the share of it that is visible.
 
-    `in_front` (n, n) says which of the other boxes hide each one.
+    `in_front` (n, m) says which of all m `boxes` hide each of the first n.
     """
-    histograms = np.zeros((len(boxes), BANDS, BINS), np.float32)
+    histograms = np.zeros((len(in_front), BANDS, BINS), np.float32)
     if picture is not None:
         _count_colours(*picture.thumbnail(), boxes, shapes, in_front, params.opacity, histograms)
     return histograms
@@ -102,7 +105,7 @@ def _count_colours(
     histograms: np.ndarray,
 ) -> None:
     whole = np.empty(BANDS)
-    for n in range(len(boxes)):
+    for n in range(len(in_front)):
         hiders = np.flatnonzero(in_front[n])
         whole[:] = 1e-9
         for row in range(ROWS):
@@ -122,8 +125,8 @@ def _count_colours(
                 # Clothes are mostly dark and dull, so bins are finest there.
                 light = np.sqrt(luma[at] / 256) * (_LUMA_BINS - 1)
                 u, v = blue[at] - 128.0, red[at] - 128.0
-                u = (u / (abs(u) + 10) + 1) / 2 * (_CHROMA_BINS - 1)
-                v = (v / (abs(v) + 10) + 1) / 2 * (_CHROMA_BINS - 1)
+                u = (u / (abs(u) + _DULL) + 1) / 2 * (_CHROMA_BINS - 1)
+                v = (v / (abs(v) + _DULL) + 1) / 2 * (_CHROMA_BINS - 1)
                 for a in range(int(light), int(light) + 2):
                     for b in range(int(u), int(u) + 2):
                         for c in range(int(v), int(v) + 2):

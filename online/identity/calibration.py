@@ -21,16 +21,21 @@ class Calibration:
         self._params = params
         self._seen: deque[float] = deque(maxlen=params.remembered)
 
-    def logits(self, scores: np.ndarray, typical: float | None) -> np.ndarray:
+    def logits(
+        self, scores: np.ndarray, typical: float | None, learn: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The scores as logits, and their weakness: 0 for a plainly visible person's, up to 1."""
         params, logits = self._params, _logit(scores)
-        self._seen.extend(logits[logits > 0].tolist())
+        if learn:
+            self._seen.extend(logits[logits > 0].tolist())
         seen = sorted(self._seen)
         plain = max(seen[int(params.quantile * len(seen))] if seen else 0, params.min_plain[0])
         if typical is not None:
             # An empty scene shows only false detections, which must not become the standard.
             plain = max(plain, params.min_plain[1] * float(_logit(np.array(typical))))
         even = params.even_odds[0] * plain - params.even_odds[1]
-        return (logits - even) * params.steepness[0] / (plain + params.steepness[1])
+        gain = params.steepness[0] / (plain + params.steepness[1])
+        return (logits - even) * gain, np.interp(logits / plain, params.weak, (1, 0))
 
     def floor(self, scores: np.ndarray) -> np.ndarray:
         """The least logit of a score: a far person at 0.99 is one, however sure near ones are."""

@@ -13,16 +13,17 @@ from ..steering.shapes import PERSON
 from .table import TrackTable
 
 
-def unexplained(table: TrackTable, movers: Movers) -> np.ndarray:
-    """Which movers are no tracked person's limb or shadow."""
-    rows, params = table.rows, table.params.candidate
+def explained(table: TrackTable, boxes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which boxes of motion are the limbs or the shadows of the tracks in `rows`."""
+    params = table.params.candidate
     rows = rows[(table.scores.score[rows] > params.explaining) | (table.seen.hits[rows] == 0)]
-    boxes = table.filter.boxes[rows]
-    reach = boxes + sizes(boxes)[:, 1:] * params.reach
-    return covered(movers.boxes, reach).sum(1) < params.explained
+    figures = table.filter.boxes[rows]
+    return covered(boxes, figures + sizes(figures)[:, 1:] * params.reach).sum(1) >= params.explained
 
 
 def propose(table: TrackTable, movers: Movers, ground: GroundPlane) -> None:
+    if not len(movers.boxes):
+        return
     params, aspect = table.params.candidate, table.params.measurement.aspect
     room = min(params.max_count - int((table.seen.hits[table.rows] == 0).sum()), table.room)
     taken, (least, most, widest) = np.empty((0, 4)), params.sizes

@@ -30,10 +30,13 @@ class CatchUp:
         self._store = Trajectories(FrameHistory(pictures=1), params.flow)
         self._claims, self._filter = Claims(params.claims), BoxKalmanFilter(params.kalman)
 
-    def follow(self, found: Measurements, chosen: np.ndarray, guesses: np.ndarray) -> BoxState:
+    def follow(
+        self, found: Measurements, chosen: np.ndarray, guesses: np.ndarray, known: int
+    ) -> BoxState:
         """The present state of the `chosen` measurements, which start at (n, 2) velocities.
 
         A box that was not followed, as its frame is the present one or long gone, has no support.
+        The first `known` have tracks, whose own trajectories bridge a short delay.
         """
         history, params, rows = self._history, self._params, np.arange(len(chosen))
         boxes, shapes = found.boxes[chosen], found.shapes[chosen]
@@ -43,13 +46,14 @@ class CatchUp:
         noise = found.noise[chosen] + params.update.catch_up_cut_off * unseen
         self._filter.start(rows, self._filter.first_state(boxes, noise, guesses))
         frames, before = history.tick - found.tick, None
-        if frames and len(rows) and history.picture_at(found.tick):
-            seconds = history.time - history.time_of(found.tick)
+        seconds = history.time - history.time_of(found.tick)
+        followed = rows[known if seconds < params.update.catch_up_after else 0 :]
+        if frames and len(followed) and history.picture_at(found.tick):
             steps = int(np.clip(seconds / params.update.catch_up_stride, 1, frames))
             for tick in (
                 found.tick + np.linspace(0, frames, steps + 1).round().astype(int)
             ).tolist():
-                before = self._step(before, tick, rows, shapes)
+                before = self._step(before, tick, followed, shapes)
         return self._filter.state(rows)
 
     def _step(
@@ -65,7 +69,7 @@ class CatchUp:
         store.extend(before, picture)
         if before:
             detectlets = Detectlets(
-                np.argsort(-state.boxes[rows, 3], kind="stable"), rows + 1, state.boxes,
+                rows[np.argsort(-state.boxes[rows, 3], kind="stable")], rows + 1, state.boxes,
                 state.velocities, state.velocity_variances(), shapes, np.ones(CAPACITY),
                 _NONE, _NONE,
             )  # fmt: skip
@@ -73,5 +77,5 @@ class CatchUp:
             owners = np.full(len(store.age), BACKGROUND)
             owners[inside] = favourites_of(claims.rows[inside], claims.strengths[inside], 1.0)[0]
             motion = cluster_motion(store, owners, claims, detectlets, params.cluster_motion)
-            state.predict(rows, motion, store.camera.matrix, store.history.elapsed())
+            state.predict(rows, motion, store.camera, store.history.elapsed())
         return picture

@@ -13,6 +13,7 @@ from ..numerics.jit import kernel
 from ..params.identity import KalmanParams
 from ..steering.cluster_motion import GROWTH, SHIFT_X, SHIFT_Y, WEIGHT
 from ..steering.detectlets import CAPACITY
+from ..trajectories.camera import CameraMotion
 
 
 class BoxState(NamedTuple):
@@ -55,12 +56,21 @@ class BoxKalmanFilter:
         self.manoeuvre[rows], self.corrected[rows] = 0, True
 
     def predict(
-        self, rows: np.ndarray, motion: np.ndarray, camera: np.ndarray, step: float
+        self, rows: np.ndarray, motion: np.ndarray, camera: CameraMotion, step: float
     ) -> None:
         """Move the boxes by their clusters' `motion` as far as it has weight, else by velocity."""
         self.manoeuvre[rows] *= np.exp(-step / self._params.manoeuvre_time)
         self.corrected[:] = False
-        _predict(rows, motion, camera, step, self.manoeuvre, self._state, self._params)
+        _predict(
+            rows,
+            motion,
+            camera.matrix,
+            camera.noise,
+            step,
+            self.manoeuvre,
+            self._state,
+            self._params,
+        )
 
     def correct(self, rows: np.ndarray, errors: np.ndarray, noise: np.ndarray) -> np.ndarray:
         """Take in (n, 4) measured errors of the edges, with their variances. Returns the change."""
@@ -78,9 +88,7 @@ class BoxKalmanFilter:
         self, rows: np.ndarray, level: np.ndarray | float, gain: np.ndarray | float = 1.0
     ) -> None:
         """Raise the process noise towards that of a manoeuvre of this level."""
-        now = self.manoeuvre[rows]
-        raised = now + gain * np.maximum(level - now, 0)
-        self.manoeuvre[rows] = np.where(gain == 1, np.maximum(now, level), raised)
+        self.manoeuvre[rows] += gain * np.maximum(level - self.manoeuvre[rows], 0)
 
     def edge_variances(self, rows: np.ndarray) -> np.ndarray:
         covariances = self.covariances[rows]
@@ -106,6 +114,7 @@ def _predict(
     rows: np.ndarray,
     motion: np.ndarray,
     camera: np.ndarray,
+    camera_noise: float,
     step: float,
     manoeuvre: np.ndarray,
     state: BoxState,
@@ -135,6 +144,7 @@ def _predict(
             velocities[row, axis] += gain * (own / step - velocities[row, axis])
             velocities[row, axis] *= np.exp(-coast / params.coast_time)
             drift = (params.drift[axis] * height) ** 2 * step
+            drift += (params.parallax * camera_noise) ** 2
             resize = (params.resize[axis] * height) ** 2 * step
             for a in range(2):
                 for b in range(2):

@@ -10,6 +10,7 @@ import numpy as np
 from ..geometry import covered
 from ..settings import Settings
 from ..types import Pose, TrackChange, Tracklet
+from .candidates import explained
 from .ignored import IgnoredRegions
 from .logistic import LogisticModels
 from .matching import double_threshold, merge_features
@@ -17,6 +18,10 @@ from .table import TrackTable
 
 PoseAt = Callable[[int, int], Pose | None]
 """From a track's id and a frame's index to the pose to settle."""
+Merge = tuple[int, int, int]
+"""The row that is freed, the id that is given up, and the id that is kept."""
+Exchange = tuple[int, int, int]
+"""Two ids, and the index of the frame since which each has followed the other's person."""
 
 
 @dataclass(slots=True)
@@ -55,12 +60,11 @@ class TrackLifecycle:
             )
         table.life.advance(rows, reported, table.seen)
 
-    def merge(self) -> list[tuple[int, int, int]]:
-        """Join young tracks to those that they continue. Returns each freed row and both ids."""
+    def merge(self) -> list[Merge]:
+        """Join young tracks to those that they continue."""
         table, rows, seen = self._table, self._table.rows, self._table.seen
-        recent = table.history.time - table.start_time[rows] < self._params.young
         backed = (seen.hits[rows] > 0) | (table.pose.presence[rows] > 0)
-        young = rows[recent & ~table.life.settled[rows] & table.filter.corrected[rows] & backed]
+        young = rows[self._young(rows) & table.filter.corrected[rows] & backed]
         old = rows[seen.missing[rows] & (seen.hits[rows] > 0)]
         if not len(young) or not len(old):
             return []
@@ -72,7 +76,26 @@ class TrackLifecycle:
         pairs = double_threshold(np.where(apart, logits, -np.inf), params.min_merge, params.margin)
         return [self._join(young[a], old[b]) for a, b in zip(*pairs, strict=True)]
 
-    def _join(self, young: int, old: int) -> tuple[int, int, int]:
+    def reidentify(self, detected: np.ndarray) -> tuple[list[Merge], list[Exchange]]:
+        """Put right an id switch that this frame's detections show; `detected` marks their rows."""
+        table, seen = self._table, self._table.seen
+        rows = table.rows[seen.hits[table.rows] > 0]
+        shown = detected[rows] & table.scores.reported[rows]
+        eligible = (shown | shown[:, None]) & (table.labels[rows] == table.labels[rows, None])
+        pair = table.identity.switched(rows, table.filter.boxes[rows], eligible)
+        if pair is None:
+            return [], []
+        for young, old in (pair, pair[::-1]):
+            if self._young(young) and seen.detected[old] < table.start_time[young]:
+                return [self._join(young, old)], []
+        index = table.history.index_of(table.exchange(*pair))
+        return [], [(int(table.ids[pair[0]]), int(table.ids[pair[1]]), index)]
+
+    def _young(self, rows: np.ndarray | int) -> np.ndarray:
+        age = self._table.history.time - self._table.start_time[rows]
+        return (age < self._params.young) & ~self._table.life.settled[rows]
+
+    def _join(self, young: int, old: int) -> Merge:
         table = self._table
         both_public = table.life.public(young) and table.life.public(old)
         gone, kept = table.merge(young, old)
@@ -95,6 +118,8 @@ class TrackLifecycle:
         over |= (hits == 0) & (unsupported | (absence > params.young))
         # Whoever the pose network still finds is there, whatever the detector says.
         over &= table.pose.presence[rows] < params.present
+        if (unproven := (hits == 0) & ~table.life.public(rows)).any():
+            over[unproven] |= explained(table, table.filter.boxes[rows[unproven]], rows[hits > 0])
         inside = covered(table.filter.boxes[rows], np.array([[0, 0, *table.history.size]]))[:, 0]
         return rows[over | (inside < params.min_inside) | (absence > limit + params.max_absence)]
 
@@ -125,9 +150,11 @@ class TrackLifecycle:
             return
         self._next_settling = time + self._params.settle_interval
         edge = past.tick_before(time - self._settings.window + self._params.settle_interval)
-        for row in table.rows[table.life.public(table.rows)]:
+        public = table.life.public(table.rows)
+        past.discard(table.rows[~public], min(edge, past.tick_before(time - self._params.young)))
+        for row in table.rows[public]:
             # The present frame's poses are yet to be worked out.
-            last = min(edge, past.newest - 1, int(past.confirmed[row]))
+            last = min(edge, past.newest - 1, int(past.vouched[row]))
             if last >= past.unsettled[row] and self._proven(row):
                 self._settle(row, last, interval)
 
@@ -136,7 +163,7 @@ class TrackLifecycle:
         table = self._table
         for row in table.rows[table.life.public(table.rows)]:
             self._settle(row, table.smoother.newest, interval)
-        table.smoother.discard()
+        table.smoother.discard(table.rows, table.smoother.newest + 1)
 
     def _proven(self, row: int) -> bool:
         return bool(

@@ -9,20 +9,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..geometry import centres, iou, sizes
+from ..geometry import centres, covered, iou, sizes
 from ..params.identity import MatchingParams
 from ..probe import Features
 from .measurements import Measurements
 from .table import TrackTable
 
 _IMPOSSIBLE = -1e3
+_NEAR = 12.0
+"""The surprise of a place beyond which a pair is out of the question."""
 
 
 class Matches(NamedTuple):
     detections: np.ndarray
     tracks: np.ndarray
     sure: np.ndarray
-    """Which pairs passed the double threshold (thesis 4.3.2), and so continue a detectlet."""
+    """Each pair's share of the odds in its row and column: a soft double threshold (4.3.2)."""
     new: np.ndarray
     """The unmatched detections."""
     missed: np.ndarray
@@ -35,12 +37,13 @@ def match(logits: np.ndarray, allowed: np.ndarray, params: MatchingParams) -> Ma
     found, tracks = linear_sum_assignment(np.maximum(logits - params.min_link, 0), maximize=True)
     kept = logits[found, tracks] > params.min_link
     found, tracks = found[kept], tracks[kept]
-    sure = np.zeros(logits.shape, bool)
-    sure[double_threshold(logits, 0.0, params.margin)] = True
+    odds = np.exp(np.minimum(logits, 30))
+    own = odds[found, tracks]
+    sure = own / (odds[found].sum(1) + odds[:, tracks].sum(0) - own + np.exp(params.min_link))
     new, missed = (
         np.delete(np.arange(n), used) for n, used in zip(logits.shape, (found, tracks), strict=True)
     )
-    return Matches(found, tracks, sure[found, tracks], new, missed)
+    return Matches(found, tracks, sure, new, missed)
 
 
 def double_threshold(
@@ -105,7 +108,19 @@ def link_features(
     features = placement(boxes, variances, found.boxes[:, None], found.noise[:, None])
     features["short"] = features["height"] * found.cut_off[:, 1::2].max(1, keepdims=True)
     overlap, distance = iou(found.boxes, boxes), table.appearance.distances(found.histograms, rows)
+    near = features["across"] + features["top"] < _NEAR
+    rivals = np.where(near, distance, 0.3)
+    inside = covered(found.boxes, boxes)
     return features | {
+        "inside": inside,
+        "around": covered(boxes, found.boxes).T,
+        "overlap_lead": overlap - overlap.max(1, keepdims=True, initial=0),
+        "overlap_rank": overlap - overlap.max(0, keepdims=True, initial=0),
+        "distance_lead": np.clip(distance - rivals.min(1, keepdims=True, initial=0.3), 0, 0.3),
+        "distance_rank": np.clip(distance - rivals.min(0, keepdims=True, initial=0.3), 0, 0.3),
+        "cut_off": found.cut_off.mean(1, keepdims=True),
+        "missing": seen.missing[rows],
+        "hit_rate": seen.hit_rate[rows],
         "overlap": overlap,
         "manoeuvre": table.filter.manoeuvre[rows] * overlap * (logits > 0),
         "distance": distance,
@@ -121,7 +136,7 @@ def link_features(
         "seniority": np.log1p(np.clip(time - table.start_time[rows], 0, 8)),
         "hidden": 1 - table.depth.visible[rows],
         "score": table.scores.score[rows],
-        "hits": np.log1p(np.minimum(seen.hits[rows], 5)),
+        "hits": np.log1p(np.minimum(seen.hits[rows], 12)),
         "candidate": seen.hits[rows] == 0,
         "misses": np.log1p(seen.misses[rows]),
         "absence": np.log1p(np.maximum(time - seen.detected[rows], 0)),
@@ -136,11 +151,15 @@ def merge_features(table: TrackTable, young: np.ndarray, old: np.ndarray) -> Fea
         state.boxes[young, None], state.edge_variances(young)[:, None],
     )  # fmt: skip
     heights = sizes(state.boxes[young])[:, 1:]
+    gap = table.start_time[young, None] - seen.detected[old]
     turn = np.linalg.norm(state.velocities[young, None] - state.velocities[old], axis=2) / heights
     return features | {
         "distance": table.appearance.distances(table.appearance.histograms[young], old),
         "velocity": _surprise(turn, 0.04),
         "hits": np.log1p(np.minimum(seen.hits[old], 5)),
         "quality": seen.quality[old],
-        "absence": np.log1p(np.maximum(table.start_time[young, None] - seen.detected[old], 0)),
+        "absence": np.log1p(np.maximum(gap, 0)),
+        "young_quality": seen.quality[young, None],
+        "young_hits": np.log1p(seen.hits[young, None]),
+        "overlap": iou(state.boxes[young], state.boxes[old]),
     }

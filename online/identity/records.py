@@ -41,6 +41,9 @@ class Statuses(Columns):
         public = self.public(rows) | reported
         self.status[rows] = np.where(public, 2 + seen.missing[rows], seen.hits[rows] > 0)
 
+    def exchange(self, pair: list[int]) -> None:
+        self.status[pair], self.settled[pair] = self.status[pair[::-1]], self.settled[pair[::-1]]
+
     def mark_settled(self, row: int) -> None:
         self.settled[row] = True
 
@@ -63,9 +66,16 @@ class DetectionRecord(Columns):
         """Matched detections, each weighted by how independent it was of the one before."""
         self.quality = np.zeros(CAPACITY)
         """The running mean of their logits."""
+        self.weakness = np.zeros(CAPACITY)
+        """That of their weakness."""
         self.last_logit = np.zeros(CAPACITY)
+        self.best_logit = np.zeros(CAPACITY)
+        self.streak = np.zeros(CAPACITY)
+        """Matched detections since the last miss."""
+        self.hit_rate = np.zeros(CAPACITY)
+        """A running mean of 1 for each hit and -1 for each miss."""
         self.contested = np.zeros(CAPACITY)
-        """The running share of matches that did not pass the double threshold."""
+        """The running probability that its matches were wrong."""
         self.misses = np.zeros(CAPACITY)
         """Runs since then that should have found the figure, weighted in the same way."""
         self.missing = np.zeros(CAPACITY, bool)
@@ -78,6 +88,7 @@ class DetectionRecord(Columns):
     def first(self, rows: np.ndarray, logits: np.ndarray, weight: float) -> None:
         self.hits[rows] = weight
         self.quality[rows] = self.last_logit[rows] = np.minimum(logits, self._params.max_logit)
+        self.best_logit[rows], self.streak[rows] = self.quality[rows], 1
 
     def hit(
         self,
@@ -89,22 +100,32 @@ class DetectionRecord(Columns):
     ) -> None:
         params = self._params
         self.hits[rows] += weights
-        self.contested[rows] += params.contested_gain * weights * (~sure - self.contested[rows])
+        self.contested[rows] += params.contested_gain * weights * (1 - sure - self.contested[rows])
         self.last_logit[rows] = np.minimum(logits, params.max_logit)
+        self.best_logit[rows] = np.maximum(self.best_logit[rows], self.last_logit[rows])
+        self.streak[rows] += 1
+        self.hit_rate[rows] += params.hit_rate_gain * weights * (1 - self.hit_rate[rows])
         share = np.maximum(weights / self.hits[rows], params.quality_gain * weights)
         self.quality[rows] += share * (self.last_logit[rows] - self.quality[rows])
         self.detected[rows] = self.searched[rows] = time
         self.misses[rows] = self.missing[rows] = 0
+
+    def weigh(self, rows: np.ndarray, weakness: np.ndarray) -> None:
+        """Take in the weakness of detections that have just been counted."""
+        gain = np.maximum(1 / np.maximum(2 * self.hits[rows] - 1, 1), self._params.weakness_gain)
+        self.weakness[rows] += gain * (weakness - self.weakness[rows])
 
     def zoom(self, rows: np.ndarray, time: float) -> None:
         self.zoomed[rows] = time
 
     def miss(self, rows: np.ndarray, weights: np.ndarray, time: float) -> None:
         self.misses[rows] += weights
-        self.missing[rows], self.searched[rows] = True, time
+        self.hit_rate[rows] -= self._params.hit_rate_gain * weights * (1 + self.hit_rate[rows])
+        self.missing[rows], self.searched[rows], self.streak[rows] = True, time, 0
 
     def merge(self, young: int, old: int) -> None:
         self.hits[young] += self.hits[old]
+        self.best_logit[young] = self.best_logit[[young, old]].max()
 
 
 class PoseRecord(Columns):
@@ -140,6 +161,9 @@ class Scores(Columns):
         """The running mean of the Kalman filter's support."""
         self.coasted = np.zeros(CAPACITY)
         """Seconds since the last detection in which no cluster moved the box."""
+        self.travel = np.zeros(CAPACITY)
+        """The most heights that it has ever moved against the background in a few seconds."""
+        self._moved = np.zeros((CAPACITY, 2))
 
     def reset(self, rows: np.ndarray, time: float) -> None:
         super().reset(rows, time)
@@ -150,6 +174,13 @@ class Scores(Columns):
     ) -> None:
         self.support[rows] += (support - self.support[rows]) * gain
         self.coasted[rows] = self.coasted[rows] * ~detected + step * (1 - support)
+
+    def move(self, rows: np.ndarray, steps: np.ndarray, fading: float) -> None:
+        moved = self._moved[rows] = fading * self._moved[rows] + steps
+        self.travel[rows] = np.maximum(self.travel[rows], np.hypot(*moved.T))
+
+    def merge(self, young: int, old: int) -> None:
+        self.travel[young] = self.travel[[young, old]].max()
 
     def decide(self, rows: np.ndarray, scores: np.ndarray, reported: np.ndarray) -> None:
         self.score[rows], self.reported[rows] = scores, reported

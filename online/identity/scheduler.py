@@ -1,84 +1,127 @@
-"""When and where the detector is worth running, if the tracker is left to choose."""
+"""When and where the detector is worth running, if the tracker is left to choose.
+
+Costs are counted in runs on the whole frame at the detector's usual size. Those runs find
+newcomers. The rest of the budget goes to closer views of known tracks: see `views.py`.
+"""
 
 import cv2
 import numpy as np
 
 from ..frames.pyramid import ImagePyramid
-from ..geometry import centres, covered, sizes
+from ..geometry import centres
+from ..trajectories.camera import CameraMotion
 from ..trajectories.seeding import changed_tiles
-from ..types import DetectionRequest, Frame
+from ..types import DetectionRequest, DetectorTraits, Frame
+from .survey import Survey
 from .table import TrackTable
+from .views import best_tile, crops_round, needs
 
-_WHOLE = np.array([0.0, 0, 1, 1])
 _GRID = 12
 
 
 class DetectionScheduler:
     def __init__(self, table: TrackTable) -> None:
-        self._table = table
-        self._params = params = table.params.scheduler
-        corners = np.linspace(0, 1 - params.tile, 4)
-        self._tiles = np.array(
-            [[x, y, x + params.tile, y + params.tile] for x in corners for y in corners]
-        )
-        self._asked = self._asked_whole = self._asked_tile = -np.inf
-        self._credit, self._rate, self._time = params.burst, params.rate[0], 0.0
+        self._table, self._params = table, table.params.scheduler
+        self.detector = DetectorTraits()
+        """The one that the last request was for."""
+        self._asked = self._asked_whole = self._next_strip = -np.inf
+        self._pan = np.zeros(2)
+        """How far the camera has turned since the last whole frame, in pictures."""
+        self._credit, self._rate, self._time = self._params.burst, 0.0, 0.0
+        self._survey = Survey(table)
         self._movers = np.empty((0, 4))
-        """Unexplained motion that the detector has not seen, as fractions of the picture."""
+        """Unexplained motion that the detector has not seen."""
         self._false_alarms = np.zeros((_GRID, _GRID))
         """Regions where motion often led to no detection trigger the detector less."""
         self._last_seen: ImagePyramid | None = None
         """The picture that the detector last saw whole."""
 
-    def advance(self, movers: np.ndarray) -> None:
+    def advance(self, movers: np.ndarray, camera: CameraMotion) -> None:
         """Take in a frame's boxes of unexplained motion."""
         history, params = self._table.history, self._params
         if len(movers):
-            self._movers = movers / np.tile(history.size, 2)
-        self._credit = min(self._credit + self._rate * (history.time - self._time), params.burst)
-        self._false_alarms *= np.exp((self._time - history.time) / params.false_alarm[1])
-        self._time = history.time
+            self._movers = movers
+        step, self._time = history.time - self._time, history.time
+        self._credit = min(self._credit + self._rate * step, params.burst)
+        self._false_alarms *= np.exp(-step / params.false_alarm[1])
+        self._pan += camera.flow(history.size / 2) / history.size
 
     def restart(self) -> None:
         """Run at once: the scene is new."""
-        self._asked_whole, self._last_seen = -np.inf, None
+        self._asked_whole, self._last_seen, self._movers = -np.inf, None, self._movers[:0]
 
-    def request(self, frame: Frame, picture: ImagePyramid) -> DetectionRequest | None:
-        table, params, time = self._table, self._params, self._time
-        if time - self._asked < params.min_interval:
+    def request(
+        self, frame: Frame, picture: ImagePyramid, detector: DetectorTraits
+    ) -> DetectionRequest | None:
+        table, params, self.detector = self._table, self._params, detector
+        people = table.rows[table.scores.score[table.rows] > params.min_score]
+        hurry = table.filter.manoeuvre[people].max(initial=0) > 0.5
+        if self._time - self._asked < params.min_interval[int(hurry)]:
             return None
-        score, hits = table.scores.score, table.seen.hits
-        rows = table.rows[(score[table.rows] > params.min_score) & (hits[table.rows] > 0)]
-        self._rate = float(np.interp(len(rows), params.crowd, params.rate))
-        cells = tuple(np.clip(centres(self._movers) * _GRID, 0, _GRID - 1).astype(int).T)
-        novelty = 1 / (1 + self._false_alarms[cells]) ** 2
-        # A doubtful track is one that is drifting, hidden, or seen too seldom to be believed.
-        doubt = (table.filter.uncertainty(rows) / params.lost) ** 2
-        doubt += (hits[rows] < params.unproven[0]) * params.unproven[1]
-        doubt *= table.depth.visible[rows] * np.minimum(2 * score[rows], 1)
-        waited = time - self._asked_whole
-        patience = params.calm_interval if len(rows) else params.idle_interval
-        if params.changed_interval <= waited < patience and (
-            len(novelty) or self._differs(picture)
-        ):
-            patience = params.changed_interval
-        urgency = params.motion_urgency * novelty.max(initial=0) + np.sqrt((doubt**2).sum())
+        crowd = float(np.interp(len(people), params.crowd, (1, params.crowd_gain)))
+        self._rate = crowd * params.rate[0] * detector.seconds ** -params.rate[1]
+        cells = np.clip(centres(self._movers) / table.history.size * _GRID, 0, _GRID - 1)
+        cells = tuple(cells.astype(int).T)
+        novelty, need = 1 / (1 + self._false_alarms[cells]) ** 2, needs(table)
 
-        view = _WHOLE if waited >= patience else None
-        if view is None and self._credit >= 1:
-            view = self._tile(rows, novelty)
-            if view is None and urgency * waited >= params.min_urgency:
-                view = _WHOLE
-        if view is None:
+        request: DetectionRequest | None
+        if self._whole_is_due(people, novelty, need, picture):
+            request = self._survey.whole(frame, people, detector)
+            self._asked_whole, self._last_seen = self._time, picture.to_keep()
+            self._false_alarms[cells] += params.false_alarm[0]
+            self._movers, self._pan[:] = self._movers[:0], 0
+        elif detector.ahead or self._credit <= 0:
             return None
-        self._asked, self._credit = time, max(self._credit - 1, 0)
-        self._false_alarms[cells] += params.false_alarm[0]
-        self._movers = self._movers[:0]
-        if view is _WHOLE:
-            self._asked_whole, self._last_seen = time, picture.to_keep()
-            return DetectionRequest(frame.index)
-        x1, y1, x2, y2 = (view * np.tile([frame.width, frame.height], 2)).tolist()
-        return DetectionRequest(frame.index, (x1, y1, x2, y2))
+        elif self._time >= self._next_strip and (request := self._survey.strip(frame, detector)):
+            self._next_strip = self._time + request.area / (params.strip_share * self._rate)
+        elif (request := self._closer(frame.index, need)) is None:
+            return None
+        cost = request.area
+        if request.crops is not None:
+            cost = params.mosaic_cost + len(request.crops) * detector.crop_area
+        self._asked, self._credit = self._time, max(self._credit - cost, -params.burst)
+        return request
+
+    def _whole_is_due(
+        self, people: np.ndarray, novelty: np.ndarray, need: np.ndarray, picture: ImagePyramid
+    ) -> bool:
+        table, params, waited = self._table, self._params, self._time - self._asked_whole
+        # Where closer views are cheap, the whole frame gets only a part of the budget.
+        affordable = 1 / (self._rate * (params.whole_share if self.detector.max_crops else 1))
+        if not len(people):
+            if waited >= params.idle_interval:
+                return True
+            if waited >= params.changed_interval and (len(novelty) or self._differs(picture)):
+                return True
+        elif waited >= max(params.calm_interval, params.calm_cost * affordable):
+            return True
+        elif self.detector.ahead:
+            return self._credit >= 0
+        just_missed = table.seen.missing[people] & (
+            table.seen.detected[people] >= self._asked_whole
+        )
+        lost = just_missed * table.scores.reported[people] * table.depth.visible[people] ** 4
+        urgency = params.motion_urgency * novelty.max(initial=0)
+        urgency += params.lost_urgency * lost.sum() / max(len(people), 1)
+        urgency += params.pan_urgency * np.abs(self._pan).sum()
+        if not self.detector.max_crops:
+            urgency += params.track_urgency * need.max(initial=0)
+        return bool(self._credit >= 0 and urgency * waited >= affordable)
+
+    def _closer(self, index: int, need: np.ndarray) -> DetectionRequest | None:
+        """A mosaic of the neediest tracks, or else a tile."""
+        table, scale = self._table, self._table.history.scale
+        if need.max(initial=0) < 1:
+            return None
+        if self.detector.max_crops:
+            count = min(int((need > self._params.along).sum()), self.detector.max_crops)
+            rows = table.rows[np.argsort(-need, kind="stable")[:count]]
+            table.seen.zoom(rows, self._time)
+            return DetectionRequest(index, crops=crops_round(table, rows) / scale)
+        if self._credit < 1 or (tile := best_tile(table, need)) is None:
+            return None
+        x1, y1, x2, y2 = (tile / scale).tolist()
+        return DetectionRequest(index, (x1, y1, x2, y2))
 
     def _differs(self, picture: ImagePyramid) -> bool:
         """Successive frames would not show a dawn, or someone who edges in."""
@@ -88,27 +131,3 @@ class DetectionScheduler:
         then, now = (cv2.mean(each.levels[-1])[0] for each in (seen, picture))
         changed = changed_tiles(seen, picture, np.eye(2, 3), self._table.params.seeding)
         return abs(now - then) > self._params.relit * then + 0.5 or bool(changed.any())
-
-    def _tile(self, rows: np.ndarray, novelty: np.ndarray) -> np.ndarray | None:
-        """The tile with the most small people not lately zoomed on, if it is worth a run."""
-        table, params, size = self._table, self._params, self._table.history.size
-        if self._time - self._asked_tile < params.tile_interval[0]:
-            return None
-        boxes, small = (
-            table.filter.boxes[rows] / np.tile(size, 2),
-            params.small * np.sqrt(size[0] / size[1]),
-        )
-        faint = 1 / (1 + np.exp(table.seen.quality[rows] - params.faint))
-        waited = self._time - table.seen.zoomed[rows]
-        need = (sizes(boxes)[:, 1] < small) * faint * np.minimum(waited, params.tile_interval[1])
-        need = np.append(
-            need, novelty * (sizes(self._movers)[:, 1] < small / 3) * params.mover_need
-        )
-        inside = covered(np.concatenate([boxes, self._movers]), self._tiles) > 0.95
-        gains = need @ inside
-        best = int(gains.argmax())
-        if gains[best] < params.min_need:
-            return None
-        self._asked_tile = self._time
-        table.seen.zoom(rows[inside[: len(rows), best]], self._time)
-        return self._tiles[best]

@@ -34,6 +34,8 @@ class FixedLagSmoother:
         """The tick of each row's first sample that has not been settled."""
         self.confirmed = np.zeros(CAPACITY, np.int64)
         """The tick of each row's last detection."""
+        self.vouched = np.zeros(CAPACITY, np.int64)
+        """The same, as of the last frame on which the row was reported."""
 
     def advance(self, rows: np.ndarray, state: BoxKalmanFilter) -> None:
         """Keep the predictions for a new frame."""
@@ -51,9 +53,9 @@ class FixedLagSmoother:
         tick = int(self.unsettled[rows].min(initial=self.newest))
         return self._history.index_of(max(tick, self.newest - DEPTH + 1))
 
-    def discard(self) -> None:
-        """Give up every sample so far."""
-        self.unsettled[:] = self.newest + 1
+    def discard(self, rows: np.ndarray, tick: int) -> None:
+        """Give up the samples before a tick."""
+        self.unsettled[rows] = np.maximum(self.unsettled[rows], tick)
 
     def states_now(self, rows: np.ndarray) -> np.ndarray:
         return self._states[rows, self.newest % DEPTH]
@@ -71,6 +73,8 @@ class FixedLagSmoother:
     def mark(self, rows: np.ndarray, states: np.ndarray, state: BoxKalmanFilter) -> None:
         """Keep how the frame ended."""
         self._states[rows, self.newest % DEPTH] = states
+        reported = rows[states != UNREPORTED]
+        self.vouched[reported] = self.confirmed[reported]
         self._record(rows, state, predicted=False)
 
     def correct(self, rows: np.ndarray, changes: np.ndarray) -> None:
@@ -79,7 +83,7 @@ class FixedLagSmoother:
 
     def start(self, rows: np.ndarray, tick: int, boxes: np.ndarray, shifts: np.ndarray) -> None:
         """Begin rows on an earlier frame, with the distance that they have come since."""
-        self.unsettled[rows] = self.confirmed[rows] = tick
+        self.unsettled[rows] = self.confirmed[rows] = self.vouched[rows] = tick
         ticks = np.arange(tick, self.newest + 1)
         shares = (ticks - tick) / max(self.newest - tick, 1)
         cells = rows[:, None], ticks % DEPTH
@@ -109,21 +113,45 @@ class FixedLagSmoother:
             self.unsettled[row] = ticks[inside][0]
 
     def merge(self, young: int, old: int) -> None:
-        """Give the young row the old one's past, bent so that the two meet."""
+        """Give the young row the old one's past."""
         meeting = int(max(self.unsettled[young], self.confirmed[old] + 1))
-        ticks = np.arange(max(self.unsettled[old], self.newest - DEPTH + 1), meeting)
-        gap = self._boxes[young, meeting % DEPTH] - self._boxes[old, meeting % DEPTH]
-        shares = np.maximum(ticks - self.confirmed[old], 0) / (meeting - self.confirmed[old])
-        at = ticks % DEPTH
-        self._boxes[young, at] = self._boxes[old, at] + shares[:, None] * gap
-        self._states[young, at], self._memory[young, at] = self._states[old, at], 0
-        self.unsettled[young], self._first[young] = self.unsettled[old], self._first[old]
+        self._splice([young], [old], meeting)
+        self.vouched[young] = max(self.vouched[old], self.vouched[young])
+
+    def exchange(self, pair: list[int]) -> int:
+        """Exchange two rows' pasts up to the tick at which they were nearest, and return it."""
+        ticks = np.arange(max(*self.unsettled[pair], self.newest - DEPTH + 1), self.newest + 1)
+        first, second = self._boxes[np.ix_(np.array(pair), ticks % DEPTH)]
+        meeting = int(ticks[np.abs(first - second).sum(1).argmin()])
+        confirmed = self.confirmed[pair]
+        self._splice(pair, pair[::-1], meeting)
+        self.confirmed[pair] = np.where(
+            confirmed >= meeting, confirmed, np.minimum(confirmed[::-1], meeting - 1)
+        )
+        self.vouched[pair] = self.confirmed[pair]
+        return meeting
+
+    def _splice(self, rows: list[int], sources: list[int], meeting: int) -> None:
+        """Replace what lies before `meeting` by the sources' pasts, bent so that the paths meet."""
+        ticks = np.arange(max(self.unsettled[sources].min(), self.newest - DEPTH + 1), meeting)
+        to, since = (
+            np.ix_(np.array(rows), ticks % DEPTH),
+            np.minimum(self.confirmed[sources], meeting - 1)[:, None],
+        )
+        gaps = self._boxes[rows, meeting % DEPTH] - self._boxes[sources, meeting % DEPTH]
+        shares, source = (
+            np.maximum(ticks - since, 0) / (meeting - since),
+            np.ix_(np.array(sources), ticks % DEPTH),
+        )
+        self._boxes[to] = self._boxes[source] + shares[..., None] * gaps[:, None]
+        self._states[to], self._memory[to] = self._states[source], 0
+        self.unsettled[rows], self._first[rows] = self.unsettled[sources], self._first[sources]
 
     def last_followed(self, row: int, limit: int) -> int:
         """The last tick up to `limit` to which the row was reported without a break."""
-        if self.confirmed[row] <= self.newest - DEPTH:
-            return int(self.confirmed[row])
-        ticks = np.arange(self.confirmed[row] + 1, limit + 1)
+        if self.vouched[row] <= self.newest - DEPTH:
+            return int(self.vouched[row])
+        ticks = np.arange(self.vouched[row] + 1, limit + 1)
         broken = np.flatnonzero(self._states[row, ticks % DEPTH] == UNREPORTED)
         return int(ticks[broken[0]] - 1) if len(broken) else limit
 

@@ -11,6 +11,7 @@ from .appearance import Appearance
 from .depth_order import DepthOrder
 from .kalman import BoxKalmanFilter, BoxState
 from .records import DetectionRecord, PoseRecord, Scores, Statuses
+from .reidentification import Reidentification
 from .smoother import FixedLagSmoother
 
 
@@ -31,6 +32,7 @@ class TrackTable:
         self.seen = DetectionRecord(params.update)
         self.pose = PoseRecord()
         self.appearance = Appearance(params.appearance)
+        self.identity = Reidentification(params)
         self.depth = DepthOrder(params.depth_order)
         self.scores = Scores()
 
@@ -43,7 +45,16 @@ class TrackTable:
     ) -> np.ndarray:
         """Start tracks that were at `boxes` on the frame of `tick`. There must be `room`."""
         rows, time = np.flatnonzero(self.ids == 0)[: len(labels)], self.history.time_of(tick)
-        for group in (self.life, self.seen, self.pose, self.appearance, self.depth, self.scores):
+        groups = (
+            self.life,
+            self.seen,
+            self.pose,
+            self.appearance,
+            self.identity,
+            self.depth,
+            self.scores,
+        )
+        for group in groups if len(rows) else ():
             group.reset(rows, time)
         self.ids[rows] = self.next_id + np.arange(len(rows))
         self.next_id += len(rows)
@@ -60,10 +71,30 @@ class TrackTable:
         if self.life.public(young) and not self.life.public(old):
             gone, kept = kept, gone
         self.ids[young], self.start_time[young] = kept, self.start_time[old]
-        for group in (self.smoother, self.life, self.seen, self.appearance):
+        for group in (
+            self.smoother,
+            self.life,
+            self.seen,
+            self.appearance,
+            self.identity,
+            self.scores,
+        ):
             group.merge(young, old)
         self.remove(np.array([old]))
         return gone, kept
+
+    def exchange(self, first: int, second: int) -> int:
+        """Two rows go on with each other's id. Returns the tick at which their paths crossed."""
+        pair = [first, second]
+        for column in (self.ids, self.start_time):
+            column[pair] = column[pair[::-1]]
+        self.life.exchange(pair)
+        self.identity.exchange(pair)
+        return self.smoother.exchange(pair)
+
+    def forget_colours(self) -> None:
+        self.appearance.reset(self.rows, self.history.time)
+        self.identity.reset(self.rows, self.history.time)
 
     def remove(self, rows: np.ndarray) -> None:
         self.ids[rows] = 0
@@ -80,7 +111,7 @@ class TrackTable:
         """These tracks as they are now, for a question about them, or about them and `others`."""
         history, ids = self.history, None if others is None else self.ids[others]
         index = history.index_of(history.tick)
-        return Subject(index, self.filter.boxes[rows], history.scale, self.ids[rows], ids)
+        return Subject(index, self.filter.boxes[rows], history, self.ids[rows], ids)
 
     def detectlets(self) -> Detectlets:
         """The view that the cut takes."""

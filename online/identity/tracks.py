@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..frames.history import FrameHistory
-from ..geometry import centres
+from ..geometry import centres, iou, sizes
 from ..probe import Probe
-from ..scene import Figure
+from ..scene import Figure, Scene
 from ..settings import Settings
 from ..steering.cluster_motion import WEIGHT
 from ..steering.detectlets import CAPACITY, FigureLabel
@@ -16,9 +16,10 @@ from ..steering.movers import Movers
 from ..steering.point_tracker import Clustering
 from ..types import Detections, PoseObservation
 from ..variants import VARIANTS
-from .candidates import propose, unexplained
+from .candidates import explained, propose
+from .foreground import FILL, OFFSET, Foreground
 from .ignored import IgnoredRegions
-from .lifecycle import PoseAt, TrackLifecycle
+from .lifecycle import Exchange, PoseAt, TrackLifecycle
 from .logistic import LogisticModels
 from .measurements import Measurer
 from .scheduler import DetectionScheduler
@@ -34,6 +35,7 @@ class Departures(NamedTuple):
     """The rows that were freed."""
     merges: list[tuple[int, int]]
     """Each id that merged, with the one that it became."""
+    exchanges: list[Exchange]
 
 
 class Tracks:
@@ -52,9 +54,12 @@ class Tracks:
         self.ignored = IgnoredRegions(settings.ignored)
         self.lifecycle = TrackLifecycle(table, models, settings, self.ignored, pose_at)
         self.scheduler = DetectionScheduler(table)
-        self._measurer = Measurer(history, models, params, variant.appearance)
+        self._foreground = Foreground(params)
+        self._measurer = Measurer(history, models, params, self._foreground, variant.appearance)
         self._update = DetectionUpdate(table, models, probe)
         self._verifier = PoseVerifier(table, models, variant)
+        self._searched = False
+        """Whether a detector's run has landed on this frame."""
         self.taken = np.full(CAPACITY, -1)
         """Per row: the index of the detection that it took in this frame, or -1."""
 
@@ -83,9 +88,9 @@ class Tracks:
         # Points on a hidden figure are mostly those of whatever hides it.
         visible = table.depth.visible[rows] / self._params.kalman.half_hidden
         motion[rows, WEIGHT] *= np.minimum(visible, 1) ** 2
-        state.predict(rows, motion, camera.matrix, self._history.elapsed())
+        state.predict(rows, motion, camera, self._history.elapsed())
         table.smoother.advance(rows, state)
-        self.taken[:] = -1
+        self.taken[:], self._searched = -1, False
 
     def apply_poses(self, observations: Sequence[PoseObservation]) -> list[FigureLabel]:
         return [label for each in observations if (label := self._verifier.verify(each))]
@@ -101,19 +106,35 @@ class Tracks:
         history = self._history
         tick = history.tick if detections.frame is None else history.tick_of(detections.frame)
         if tick is not None:
-            found = self._measurer.measure(detections, tick, scale, plausible)
+            table = self.table
+            solid = table.scores.reported & ~table.seen.missing
+            tracked = table.smoother.boxes_at(table.rows[solid[table.rows]], tick)
+            found = self._measurer.measure(detections, tick, scale, plausible, tracked)
             allowed = self.ignored.allow(found.boxes, history.size)
             rows, taken = self._update.apply(found, allowed, clustering)
-            self.taken[rows] = found.indices[taken]
+            self.taken[rows], self._searched = found.indices[taken], True
 
     def end_frame(
-        self, clustering: Clustering, disparities: np.ndarray, posing: bool
+        self, scene: Scene, clustering: Clustering, disparities: np.ndarray, posing: bool
     ) -> Departures:
         """`disparities` has each row's, or NaN. With `posing`, a pose network tries candidates."""
         table, lifecycle, interval = self.table, self.lifecycle, self._update.interval
-        merges = lifecycle.merge()
+        merges, exchanges = lifecycle.reidentify(self.taken >= 0) if self._searched else ([], [])
+        merges += lifecycle.merge()
         self.taken[[row for row, _, _ in merges]] = -1
-        self._notice_motion(clustering.movers, posing and interval > self._params.candidate.rare)
+        movers, people = clustering.movers, table.scores.score[table.rows]
+        protected = table.filter.boxes[table.rows[people > self._params.foreground.protecting]]
+        if self._foreground.update(scene, protected):
+            self._hold_on_foreground()
+            blobs = self._foreground.blobs()
+            movers = Movers(
+                np.vstack([movers.boxes, blobs]), np.vstack([movers.velocities, 0 * blobs[:, :2]])
+            )
+        posing &= interval > self._params.candidate.rare
+        movers = self._unexplained(movers)
+        if posing or self.scheduler.detector.max_crops:
+            propose(table, movers, self._measurer.ground)
+        self.scheduler.advance(movers.boxes, clustering.trajectories.camera)
         self._review(disparities)
         lifecycle.advance()
         table.smoother.mark(table.rows, states(table, self.taken[table.rows] >= 0), table.filter)
@@ -122,7 +143,7 @@ class Tracks:
             lifecycle.end(expired, interval)
         lifecycle.settle(interval)
         freed = np.array([*(row for row, _, _ in merges), *expired], np.intp)
-        return Departures(freed, [merge[1:] for merge in merges])
+        return Departures(freed, [merge[1:] for merge in merges], exchanges)
 
     def figures(self, clustering: Clustering) -> list[Figure]:
         table, rows = self.table, self.table.rows
@@ -131,7 +152,7 @@ class Tracks:
         columns = (
             table.ids[rows], table.labels[rows], boxes, table.filter.velocities[rows] + camera,
             table.smoother.states_now(rows), visibilities(table), table.scores.reported[rows],
-            doubts(table),
+            np.zeros(len(rows)) if self.scheduler.detector.max_crops else doubts(table),
         )  # fmt: skip
         figures = []
         for rank, values in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
@@ -141,26 +162,46 @@ class Tracks:
             figures.append(Figure(track, label, *place, reported, doubt, silhouette))
         return figures
 
-    def _notice_motion(self, movers: Movers, candidates: bool) -> None:
-        if len(movers.boxes):
-            allowed = self.ignored.allow(movers.boxes, self._history.size)
-            movers = movers.among(unexplained(self.table, movers) & allowed)
-            if candidates:
-                propose(self.table, movers, self._measurer.ground)
-        self.scheduler.advance(movers.boxes)
+    def _hold_on_foreground(self) -> None:
+        """Stop a box that overlaps no other from drifting sideways off its figure."""
+        table, params = self.table, self._params.foreground
+        rows = table.rows[table.scores.score[table.rows] > params.protecting]
+        boxes = table.filter.boxes[rows]
+        ground, widths = self._foreground.measure(boxes), sizes(boxes)[:, :1]
+        alone = np.count_nonzero(iou(boxes + widths * params.reach * [-1, 0, 1, 0], boxes), 1) == 1
+        held = alone & (ground[:, FILL] > params.min_fill) & (self.taken[rows] < 0)
+        errors = ground[:, OFFSET, None] * widths * [1, 0, 1, 0]
+        noise = (widths * params.noise * [1, 1e3, 1, 1e3]) ** 2
+        table.smoother.correct(
+            rows[held], table.filter.correct(rows[held], errors[held], noise[held])
+        )
+
+    def _unexplained(self, movers: Movers) -> Movers:
+        if not len(movers.boxes):
+            return movers
+        allowed = self.ignored.allow(movers.boxes, self._history.size)
+        return movers.among(allowed & ~explained(self.table, movers.boxes, self.table.rows))
 
     def _review(self, disparities: np.ndarray) -> None:
         """Order the rows by depth, and score them."""
         table, rows, state, step = self.table, self.table.rows, self.table.filter, self._step()
         gain = -np.expm1(-step / self._params.scoring.support_time)
         table.scores.advance(rows, state.support[rows], self.taken[rows] >= 0, step, gain)
+        steps = state.velocities[rows] * step / sizes(state.boxes[rows])[:, 1:]
+        table.scores.move(rows, steps, np.exp(-step / self._params.scoring.travel_time))
         table.pose.fade(rows, np.exp(-step / self._params.verification.presence_time))
         table.reorder(table.depth.order(rows, state.boxes, disparities, step))
         rows, size = table.rows, self._history.size
         figures = state.boxes, table.pose.shapes, table.scores.reported
         table.depth.measure(rows, *figures, size, self.taken >= 0)
         apart = table.depth.at_own_depth(state.boxes[rows], disparities[rows])
-        score(table, self._models, apart, self.ignored.allow(state.boxes[rows], size))
+        score(
+            table,
+            self._models,
+            self._foreground,
+            apart,
+            self.ignored.allow(state.boxes[rows], size),
+        )
 
     def _step(self) -> float:
         return self._history.elapsed() if self._history.tick else 1.0

@@ -8,7 +8,7 @@ from ..steering.anchoring import anchor
 from ..steering.point_tracker import Clustering
 from .catch_up import CatchUp
 from .kalman import BoxState
-from .logistic import LogisticModels
+from .logistic import LogisticModels, probability
 from .matching import Matches, allow_leaps, link_features, match
 from .measurements import Measurements
 from .table import TrackTable
@@ -33,7 +33,7 @@ class DetectionUpdate:
         table, params, history = self._table, self._params, self._table.history
         time, rows = history.time_of(found.tick), table.rows
         since_whole = min(abs(time - self._last_whole), params.gaps[1])
-        if found.tile is None:
+        if found.whole:
             self._last_whole = time
             self.interval += params.interval_gain * (since_whole - self.interval)
 
@@ -41,10 +41,14 @@ class DetectionUpdate:
         points = clustering.trajectories, history.tick - found.tick, clustering.owners
         held, contained = anchor(*points, found.boxes, found.shapes)
         features = link_features(table, boxes, found, held, contained)
-        subject = Subject(history.index_of(found.tick), found.boxes, history.scale)
+        subject = Subject(history.index_of(found.tick), found.boxes, history)
         logits = self._models.logits("link", features, subject._replace(track_ids=table.ids[rows]))
         logits, leaps = allow_leaps(table, found, logits, features)
-        matches = match(logits, found.labels[:, None] == table.labels[rows], table.params.matching)
+        # A candidate only asks for a look, and must not take a lost track's person.
+        tracked = (table.seen.hits[rows] > 0) | table.life.public(rows)
+        matches = match(
+            logits, (found.labels[:, None] == table.labels[rows]) & tracked, table.params.matching
+        )
         matched = rows[matches.tracks]
         leapt = matched[leaps[matches.detections, matches.tracks]]
         table.filter.inflate(leapt, table.params.matching.leap[2])
@@ -53,7 +57,9 @@ class DetectionUpdate:
         aligned = found.logits - params.misaligned * held[:, matched].sum(1)
         new = matches.new[(aligned[matches.new] > params.min_birth) & allowed[matches.new]]
         guesses = np.concatenate([table.filter.velocities[matched], np.zeros((len(new), 2))])
-        now = self._catch_up.follow(found, np.concatenate([matches.detections, new]), guesses)
+        now = self._catch_up.follow(
+            found, np.concatenate([matches.detections, new]), guesses, len(matched)
+        )
 
         gaps = np.maximum(np.abs(time - table.seen.searched[rows]), params.gaps[0])
         self._correct(matches, found, boxes, now.take(slice(len(matched))), gaps, features)
@@ -61,16 +67,19 @@ class DetectionUpdate:
 
         new = new[: table.room]
         first = now.take(slice(len(matched), len(matched) + len(new)))
-        born = table.spawn(
+        started = table.spawn(
             found.labels[new], found.shapes[new], found.tick, found.boxes[new], first
         )
         weight = min(1.0, max(since_whole, params.gaps[0]) / params.independent)
-        table.seen.first(born, aligned[new], weight)
-        table.appearance.start(born, found.histograms[new], weight)
-        self._note_manoeuvres(born, found, new, np.ones(len(new)))
+        table.seen.first(started, aligned[new], weight)
+        table.appearance.start(started, found.histograms[new], weight)
+        self._note_manoeuvres(started, found, new, np.ones(len(new)))
 
-        rows, taken = np.concatenate([matched, born]), np.concatenate([matches.detections, new])
+        rows, taken = np.concatenate([matched, started]), np.concatenate([matches.detections, new])
         table.smoother.confirm(rows, found.tick)
+        table.seen.weigh(rows, found.weakness[taken])
+        trust = table.depth.visible[rows] ** 2 * probability(found.logits[taken])
+        table.identity.learn(table.rows, rows, found.histograms[taken], trust, history.time)
         self._probe.matched(subject._replace(boxes=found.boxes[taken], box_ids=table.ids[rows]))
         return rows, taken
 
@@ -91,10 +100,12 @@ class DetectionUpdate:
         errors = self._errors_now(rows, found.boxes[taken] - boxes[tracks], now)
         overlap = features["overlap"] * table.scores.reported[table.rows]
         alone = overlap[taken].sum(1) - overlap[taken, tracks] < params.alone
-        plain = alone & (logits > table.params.matching.sure) & (gaps < params.swerve_time)
-        self._note_swerves(rows, errors, plain)
+        plain = alone & (logits > params.manoeuvre_logit) & (found.cut_off[taken].max(1) < 0.5)
+        # A plain detection that is far off, soon after the last one, shows a leap or a fall.
+        swerve = np.interp(1 - features["overlap"][taken, tracks], params.swerve, (0, 1))
+        table.filter.inflate(rows, swerve * (plain & (gaps < params.swerve_time)))
         noise = self._edge_noise(rows, errors, found, taken)
-        noise *= (np.where(sure, 1, params.unsure_noise) * (1 + params.correlation / gaps))[:, None]
+        noise *= ((1 + params.unsure_noise * (1 - sure)) * (1 + params.correlation / gaps))[:, None]
         table.smoother.correct(rows, table.filter.correct(rows, errors, noise))
         table.filter.mark_corrected(rows)
         distances = features["distance"][taken, tracks]
@@ -107,11 +118,14 @@ class DetectionUpdate:
         """Note a miss for those of the unmatched tracks that the detector could have seen."""
         table, time = self._table, self._table.history.time_of(found.tick)
         tracks = tracks[table.start_time[table.rows[tracks]] <= time]
-        if found.tile is not None:
-            margins = sizes(boxes[tracks])[:, :1] * self._params.tile_margin * [-1, -1, 1, 1]
-            tracks = tracks[covered(boxes[tracks] + margins, found.tile[None])[:, 0] > 0.99]
+        heights = sizes(boxes[tracks]).max(1, keepdims=True) / found.sides
+        findable = np.interp(heights, self._params.findable, (0.1, 1))
+        if not found.whole:
+            findable *= covered(_clipped(boxes[tracks], table.history.size), found.views) > 0.98
+        findable = findable.max(1, initial=0)
+        tracks, findable = tracks[findable > 0], findable[findable > 0]
         rows, weights = table.rows[tracks], np.minimum(gaps[tracks] / self._params.independent, 1)
-        table.seen.miss(rows, weights * table.depth.visible[rows] ** 2, time)
+        table.seen.miss(rows, weights * findable * table.depth.visible[rows] ** 2, time)
 
     def _errors_now(self, rows: np.ndarray, errors: np.ndarray, now: BoxState) -> np.ndarray:
         """A box that was off has drifted on, so its old error and its velocity no longer hold."""
@@ -144,9 +158,6 @@ class DetectionUpdate:
         # One wide box is more often two people than one who dances.
         state.inflate(rows, level, np.sqrt(weights) * params.manoeuvre_gain)
 
-    def _note_swerves(self, rows: np.ndarray, errors: np.ndarray, plain: np.ndarray) -> None:
-        """So does a `plain` detection that is far off just after the last, on both sides alike."""
-        state, low, high = self._table.filter, errors[:, :2], errors[:, 2:]
-        shift = np.minimum(np.abs(low), np.abs(high)) * (low * high > 0)
-        off = np.hypot(*shift.T) / sizes(state.boxes[rows])[:, 1]
-        state.inflate(rows, np.interp(off, self._params.swerve, (0, 1)) * plain)
+
+def _clipped(boxes: np.ndarray, size: np.ndarray) -> np.ndarray:
+    return np.clip(boxes, 0, np.tile(size, 2))

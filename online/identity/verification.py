@@ -54,7 +54,7 @@ class PoseVerifier:
             colours = describe(picture, found, PERSON[None], alone, table.params.appearance)
             features = placement(box, table.filter.edge_variances(rows), found, noise)
             features |= self._features(observation, rows, tick, found, colours)
-            subject = Subject(request.frame, found, history.scale, table.ids[rows])
+            subject = Subject(request.frame, found, history, table.ids[rows])
             trust = float(probability(self._models.logits("pose", features, subject))[0])
         gain = params.presence_gain
         if trust < params.accept:
@@ -93,8 +93,10 @@ class PoseVerifier:
         others = table.rows[table.scores.reported[table.rows] & (table.rows != rows[0])]
         overlap = iou(found, past.boxes_at(rows, tick))[0]
         rival = iou(found, past.boxes_at(others, tick)).max(1, initial=0)
+        presence = -np.log([1.001 - observation.presence])
         return {
-            "presence": -np.log([1.001 - observation.presence]),
+            "presence": presence,
+            "only_witness": presence * (table.seen.hits[rows] == 0),
             "joints": observation.keypoints[None, 5:, 2].mean(1),
             "overlap": overlap,
             "rival": rival,

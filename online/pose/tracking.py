@@ -10,7 +10,7 @@ import numpy as np
 
 from ..frames.history import FrameHistory
 from ..probe import Probe
-from ..scene import Scene
+from ..scene import Scene, exchange_keys
 from ..settings import Settings
 from ..types import MAX_FRAME_SIDE, Pose, PoseObservation, PoseRequest
 from .estimates import NOW, THEN, begin_frame, estimate, find_covered, follow_chosen
@@ -124,6 +124,15 @@ class PoseTracker:
             latest = (hypotheses["tick"][both] + 1) * hypotheses["used"][both]
             rows[into_id] = both[int(latest.max(axis=1).argmax())]
             people["id"][rows[into_id]] = into_id
+
+    def exchange(self, first: int, second: int, since: int) -> None:
+        """Two tracks have had each other's id since the frame with this index."""
+        for index, past in self._past.items():
+            if index >= since:
+                exchange_keys(past, first, second)
+        exchange_keys(self._table.rows, first, second)
+        for track, row in self._table.rows.items():
+            self._table.records["id"][row] = track
 
     def _take_snapshot(self, scene: Scene) -> Snapshot:
         self._snapshots[scene.history.tick] = snapshot = Snapshot(scene)

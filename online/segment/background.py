@@ -20,9 +20,12 @@ _Y, _U, _V, _NOISE, _SEEN = range(5)
 class Background:
     """Works on one level of the pyramid. Call `compare` on every frame, and `learn` after it."""
 
-    def __init__(self, picture: ImagePyramid, params: BackgroundParams) -> None:
+    def __init__(
+        self, picture: ImagePyramid, params: BackgroundParams, level: int | None = None
+    ) -> None:
         self._params = params
-        self.level = int(max(picture.width, picture.height) > WORKING_SIDE / 2)
+        large = max(picture.width, picture.height) > WORKING_SIDE / 2
+        self.level = int(large) if level is None else level
         self._plate = np.zeros((5, *picture.levels[self.level].shape), f32)
         blank = np.zeros(self._plate.shape[1:], np.uint8)
         self._planes: tuple[np.ndarray, np.ndarray, np.ndarray] = blank, blank, blank

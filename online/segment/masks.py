@@ -7,7 +7,7 @@ import numpy as np
 
 from ..params import Params
 from ..params.segment import MaskParams
-from ..scene import Figure, Scene
+from ..scene import Figure, Scene, exchange_keys
 from ..types import Mask
 from .background import Background
 from .figure import FigureSegmenter, Maps
@@ -33,13 +33,17 @@ class Masker:
             self._run = _Run(scene, self._params)
         return self._run.masks(scene, foreground)
 
+    def exchange(self, first: int, second: int) -> None:
+        if self._run:
+            exchange_keys(self._run.segmenters, first, second)
+
 
 class _Run:
     """What is remembered over consecutive frames."""
 
     def __init__(self, scene: Scene, params: Params) -> None:
         self._params = params
-        self._segmenters: dict[int, FigureSegmenter] = {}
+        self.segmenters: dict[int, FigureSegmenter] = {}
         self._reported: dict[int, float] = {}
         self._background = Background(scene.picture, params.background)
         self._learned = scene.frame.time - 0.9 * params.masks.learning_step, scene.picture
@@ -59,13 +63,13 @@ class _Run:
             and figure.visibility > 0
             and area(clip_box(figure.box, picture)) > 1
         ]
-        known, self._segmenters, masks = self._segmenters, {}, []
+        known, self.segmenters, masks = self.segmenters, {}, []
         shares = _share_samples(figures, known, self._params.masks)
         for figure, samples in zip(figures, shares, strict=True):
             segmenter = known.get(figure.id) or FigureSegmenter(
                 figure, scene.previous or picture, samples, self._params
             )
-            self._segmenters[figure.id] = segmenter
+            self.segmenters[figure.id] = segmenter
             segmenter.update(scene, figure, samples, maps)
             mask = _paint(figure.id, segmenter, picture.scale, taken)
             if mask is not None and figure.reported:

@@ -71,7 +71,7 @@ def _update_claims(
     sides: np.ndarray,
     evidence: np.ndarray,
 ) -> np.ndarray:
-    fading, pace = np.exp(-step / params.memory), min(1.0, step / params.evidence_time)
+    fading, gain = np.exp(-step / params.memory), min(1.0, step / params.evidence_time)
     rows, _, boxes, velocities, variances, shapes, confidences, corrected, _ = detectlets
     bounds = np.empty((4, len(rows)), np.float32)
     for n, row in enumerate(rows):
@@ -128,7 +128,7 @@ def _update_claims(
         visible, whole = 1.0, 0.0
         for a in range(places):
             row = found[a]
-            held = found_evidence[a] * fading + max(fits[a] - ground, -params.max_evidence) * pace
+            held = found_evidence[a] * fading + max(fits[a] - ground, -params.max_evidence) * gain
             claims[i, a], sides[i, a], evidence[i, a] = row, found_sides[a], held
             logit = held + params.side_evidence * found_sides[a]
             strengths[i, a] = visible * priors[a] * np.exp(logit)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..numerics.spectral import Graph, subgraph
 from ..params.points import CutParams
+from ..probe import Probe
 from ..trajectories.affinity import Affinities
 from ..trajectories.store import CAPACITY
 from .claims import Claims
@@ -32,9 +33,11 @@ class Problem(NamedTuple):
 
 
 class SteeringCut:
-    def __init__(self, affinities: Affinities, claims: Claims, params: CutParams) -> None:
+    def __init__(
+        self, affinities: Affinities, claims: Claims, params: CutParams, probe: Probe
+    ) -> None:
         self._affinities, self._claims, self._params = affinities, claims, params
-        self._store = affinities.trajectories
+        self._store, self._probe = affinities.trajectories, probe
         self.owners = np.full(CAPACITY, UNDECIDED, np.intp)
         """Per slot: the row of the detectlet whose cluster holds it, or a negative number."""
         self._was_cut = np.zeros(CAPACITY, bool)
@@ -72,6 +75,7 @@ class SteeringCut:
         due = ((owners != favourites) | ~self._was_cut[slots]) / params.changed_share
         problem = Problem(slots, self._affinities.graph(slots), claimants, due, favourites)
         graph, pool = self._pool(problem, detectlets)
+        self._probe.cut(graph, favourites)
         chosen = select(graph, pool, claims, strengths, detectlets.confidences, params)
         solved, stale = pool[0] >= 0, (owners != BACKGROUND) & (owners != favourites)
         owners = np.where(solved, chosen, np.where(stale, UNDECIDED, owners))

@@ -45,7 +45,7 @@ class PointTracker:
         self.trajectories = Trajectories(history, params.flow)
         self.affinities = Affinities(self.trajectories, settings.window, params.affinity)
         self.claims = Claims(params.claims)
-        self._cut = cut_of(self._variant)(self.affinities, self.claims, params.cut)
+        self._cut = cut_of(self._variant)(self.affinities, self.claims, params.cut, probe)
         self.changed = NO_CHANGE
         """The tiles that changed in the last step."""
         self._since_movers = self._since_seeding = 0.0

@@ -12,13 +12,14 @@ from steertrack.online.types import (
     MAX_DETECTIONS,
     Box,
     Detections,
+    DetectorTraits,
     Frame,
     InputError,
     PoseObservation,
     PoseRequest,
 )
 
-from .mosaic import Mosaic
+from .mosaic import CELL, Mosaic
 
 MIN_SCORE = 0.1
 MAX_OVERLAP = 0.7
@@ -38,12 +39,23 @@ class Detector(ABC):
     """Each class's column among the model's scores."""
     max_crops: int = 0
     """The most crops that `detect_crops` takes at once; 0 where the input's size is fixed."""
+    side: float = 416.0
+    """The side of a square with the area of the usual input."""
+
+    @property
+    def traits(self) -> DetectorTraits:
+        return DetectorTraits(
+            self.delay, self.max_crops, self.side, CELL[0] * CELL[1] / self.side**2
+        )
 
     @abstractmethod
-    def look(self, image: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    def look(
+        self, image: np.ndarray, share: float, area: float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Give (n, 4) corner boxes in pixels of the BGR `image`, and (n, columns) scores.
 
-        `share` is the part of the frame's area that `image` covers.
+        `share` is the part of the frame's area that `image` covers. A detector that takes crops
+        multiplies the area of its input by `area`.
         """
 
     def look_unscaled(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -61,19 +73,25 @@ class Detector(ABC):
                 raise InputError(f"{self.name} has no class {name!r}; {hint}")
 
     def detect(
-        self, frame: Frame, region: Box | None = None, classes: Sequence[str] = ("person",)
+        self,
+        frame: Frame,
+        region: Box | None = None,
+        classes: Sequence[str] = ("person",),
+        area: float = 1.0,
     ) -> Detections:
         """Look at the frame, or at one tile of it. Boxes are in the frame's pixels, best first."""
         self.check_classes(classes)
         left, top, right, bottom = _whole_pixels(region, frame)
         share = (right - left) * (bottom - top) / (frame.width * frame.height)
-        boxes, table = self.look(frame.bgr()[top:bottom, left:right], share)
+        boxes, table = self.look(frame.bgr()[top:bottom, left:right], share, area)
         boxes = boxes.astype(float) + np.array([left, top, left, top])
         labels, scores = self._best_class(table, classes)
         kept = _suppress(boxes, scores, labels)
         names = [classes[label] for label in labels[kept]]
         tile = None if region is None else (float(left), float(top), float(right), float(bottom))
-        return Detections(boxes[kept], scores[kept], names, frame.index, tile, self.typical_score)
+        return Detections(
+            boxes[kept], scores[kept], names, frame.index, tile, self.typical_score, area=area
+        )
 
     def detect_crops(
         self, frame: Frame, crops: np.ndarray, classes: Sequence[str] = ("person",)
@@ -100,6 +118,7 @@ class Detector(ABC):
             typical_score=self.typical_score,
             crops=crops,
             crop_index=index[kept],
+            area=self.traits.crop_area,
         )
 
     def _best_class(

@@ -44,7 +44,9 @@ class Detr(Detector):
         self._network = Network(cached_compiler(name, build, recipe, hardware), hardware)
         self._network.prepare(*(each.shape for each in inputs(np.zeros((9, 16, 3), np.uint8))))
 
-    def look(self, image: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    def look(
+        self, image: np.ndarray, share: float, area: float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
         height, width = image.shape[:2]
         with self._network.run(*inputs(image, share)) as (boxes, scores):
             return corners(boxes[0]) * (width, height, width, height), scores[0].copy()

@@ -37,6 +37,7 @@ class ExportedDetector(Detector):
         self.delay = _delay(file)
         self._size = file.size
         self._any_size = layout.any_size and not as_exported
+        self.side = float(np.sqrt(np.prod(self._size)))
         self.max_crops = mosaic.MAX_CROPS if self._any_size else 0
         _fold_focus(file.graph)
         graph = _on_pixels(file.graph, (-1, -1) if self._any_size else file.size, layout)
@@ -44,10 +45,12 @@ class ExportedDetector(Detector):
         if not self._any_size or hardware.device != "CPU":
             self._network.prepare((1, *file.size, 3))
 
-    def look(self, image: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    def look(
+        self, image: np.ndarray, share: float, area: float = 1.0
+    ) -> tuple[np.ndarray, np.ndarray]:
         height, width = self._size
         if self._any_size:
-            rows, columns = grid_for(image, height * width / STRIDE**2, share)
+            rows, columns = grid_for(image, area * height * width / STRIDE**2, 1)
             height, width = rows * STRIDE, columns * STRIDE
         source = np.array(image.shape[1::-1])
         scale = (width, height) / source

@@ -99,14 +99,32 @@ def test_someone_who_keeps_still_for_minutes_stays_and_leaves_when_gone(box):
     assert [(c.kind, c.withdrawn) for result in later for c in result.changes] == [("ended", False)]
 
 
-def test_a_statue_that_the_networks_doubt_is_no_person():
+@pytest.mark.parametrize(("score", "stays"), [(0.5, False), (0.99, True)])
+def test_a_statue_that_the_detector_comes_to_doubt_is_no_person(score, stays):
     scene = SyntheticScene([], 8, **SMALL)
     statue = np.array([[200.0, 80, 240, 185]])
 
     def detect(index):
-        return Detections(statue, np.array([0.85 if index == 1 else 0.5]), typical_score=0.99)
+        return Detections(statue, np.array([0.99 if index == 1 else score]), typical_score=0.99)
 
-    assert not any(result.tracks for result in play(scene, pose=True, detect=detect).results[30:])
+    results = play(scene, rate=2, detect=detect).results
+    assert results[0].tracks
+    assert {bool(result.tracks) for result in results[45:]} == {stays}
+
+
+@pytest.mark.parametrize("walks_in", [True, False])
+def test_someone_who_walked_in_may_sit_still_for_an_hour_on_weak_detections(walks_in):
+    ground, cloth, tracker = texture(1), texture(2, 70, 28), Tracker()
+    times = [*np.arange(30) / 10, *range(3, 3600, 3)]
+    for time in times:
+        x = round(20 + 30 * min(time, 2)) if walks_in else 80
+        image = ground.copy()
+        image[30:100, x : x + 28] = cloth
+        box, score = np.array([[x, 30.0, x + 28, 100]]), 0.85 if walks_in and time < 2 else 0.6
+        tracks = tracker.update(
+            image, Detections(box, np.array([score]), typical_score=0.8), time=time
+        ).tracks
+    assert [track.id for track in tracks] == [1] * walks_in
 
 
 def test_a_false_track_is_withdrawn_and_a_late_birth_is_extended_back():

@@ -9,7 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online.frames.images import frame_from_image
-from steertrack.online.types import DetectionRequest, Detections, Extras, PoseRequest
+from steertrack.online.types import (
+    DetectionRequest,
+    Detections,
+    DetectorTraits,
+    Extras,
+    PoseRequest,
+)
 from steertrack.stream.mot_files import DetectionFile
 from steertrack.stream.networks import Workers
 from steertrack.stream.overload import LADDER, Allowance, Governor
@@ -30,7 +36,9 @@ class Network:
     def check_classes(self, classes):
         pass
 
-    def detect(self, frame, region, classes):
+    traits = DetectorTraits()
+
+    def detect(self, frame, region, classes, area):
         self.work(frame)
         return Detections(np.zeros((0, 4)), np.zeros(0), frame=frame.index)
 
@@ -50,7 +58,7 @@ class Greedy:
         self.detections += [(detections.frame, frame.index)] if detections else []
         self.poses += [(pose.frame, frame.index) for pose in poses]
 
-    def detection_request(self):
+    def detection_request(self, traits):
         return DetectionRequest(self.index)
 
     def pose_requests(self, limit):
@@ -179,3 +187,11 @@ def test_a_camera_with_time_to_spare_makes_room_on_a_crowded_machine(worked, awa
     for frame in range(50):
         governor.record(frame / 10, frame / 10 + 0.03, worked, 0, awaited)
     assert ("points" in governor.shedding) == sheds
+
+
+@pytest.mark.parametrize(("fps", "lag"), [(1, 0), (5, 1)])
+def test_a_slow_camera_waits_for_the_detector_and_a_faster_one_does_not(workers, fps, lag):
+    tracker, schedule = Greedy(), Schedule(Plan(workers, Network()))
+    for n in range(8):
+        schedule.advance(tracker, frame_from_image(IMAGE, n + 1, n / fps), fps, Extras())
+    assert tracker.detections[-3:] == [(n - lag, n) for n in (6, 7, 8)]

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import zmq
 
+from steertrack.online import DetectorTraits
 from steertrack.tools import synthetic
 from steertrack.tools.config_file import load_config
 from steertrack.tools.service import Service
@@ -22,7 +23,9 @@ class Oracle:
     def check_classes(self, classes):
         pass
 
-    def detect(self, frame, region, classes):
+    traits = DetectorTraits()
+
+    def detect(self, frame, region, classes, area):
         found = synthetic.noisy_detections(SCENE, 1, jitter=0, region=region)
         return type(found)(found.boxes, found.scores, frame=frame.index, region=region)
 

@@ -1,106 +1,114 @@
-"""Fit the identity models of `online/identity/weights.json` on labelled clips.
+"""Fit the logistic models of `online/identity/weights.json` on labelled clips.
 
-    python -m tools.fitting.identity CLIP... > weights.json
+    python -m tools.fitting.identity CLIPS --detector yolox-nano --detector detr-r50 > weights.json
 
-The clips are tracked with the present weights, so a large change of features takes two passes.
-Standard error gets each clip's HOTA at 1 Hz with the new weights, and with weights that were
-fitted on the other clips alone.
+The clips and altered copies of them are tracked with the present weights, through the real
+networks and their real schedule. So a large change takes two passes. Standard error gets each
+clip's figures under the defaults, with weights that were fitted without its scene.
 """
 
+import argparse
 import json
 import sys
 from collections.abc import Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
+from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 
-import numpy as np
-from scipy.optimize import minimize
-
-from steertrack.online.identity.logistic import FITTED, probability
+from steertrack.online import Settings
+from steertrack.online.identity.logistic import FITTED, Weights
 from steertrack.online.params import Params
-from steertrack.stream.mot_files import read_rows
 
-from ..benchmarks.accuracy import Inputs, measure
-from ..evaluation.clips import Clip, find_clips
-from .examples import Examples, Recorder
+from ..evaluation.clips import DETECTIONS, Clip, find_clips
+from ..evaluation.replay import prepare
+from ..evaluation.reports import box_figures
+from ..evaluation.tables import markdown, means
+from .copies import Copy
+from .examples import Examples
+from .runs import Recipe, play
+from .training import fit
 
-RUNS = (
-    (Inputs(), 1),
-    (Inputs(pose=False), 1),
-    (Inputs(pose=False), 5),
-    (Inputs("det-nano.txt", pose=False), 2),
-)
-FIXED = {"link": {"manoeuvre": 6.0}, "report": {"manoeuvre": -1.5}}
-"""Weights for people who run or fall, of whom clips of pedestrians have too few."""
+DECAY = {"detection": 3e-4, "link": 3e-4, "report": 3e-4, "merge": 1e-3, "pose": 1e-3}
+COPIES = (Copy(flipped=True, scale=0.7), Copy(panned=True, scale=0.85), Copy(fps=1))
+"""For the first detector, besides the clips as they are."""
+FROM_FILES = (Recipe(rate=0), Recipe(rate=1, pose=True), Recipe(rate=2, copy=Copy(flipped=True)))
+"""For the clips that have a file of detections."""
+FIXED = {
+    "link": {"manoeuvre": 4.0},
+    "pose": {"only_witness": 0.6},
+    "report": {"found_by_pose": 9.0},
+}
+"""Clips of pedestrians have too few people who fall, or whom only the pose network finds."""
 
-Run = dict[str, list[Examples]]
-
-
-def record(clip: Clip) -> list[Run]:
-    runs = []
-    for inputs, rate in RUNS:
-        recorder = Recorder(read_rows(clip.labels))
-        measure(clip, inputs, rate, probe=recorder)
-        runs.append(recorder.examples)
-    return runs
+Recorded = list[tuple[Clip, dict[str, Examples]]]
 
 
-def fit(model: str, runs: Sequence[Run]) -> dict[str, float]:
-    """Ridge logistic regression in which each run counts alike, however crowded it is."""
-    parts = [run[model] for run in runs if run[model]]
-    every = [examples for part in parts for examples in part]
-    columns = {
-        name: np.concatenate([e.features[name] for e in every]) for name in every[0].features
-    }
-    answers = np.concatenate([e.answers for e in every])
-    run = np.repeat(np.arange(len(parts)), [sum(len(e.answers) for e in part) for part in parts])
-    weights = 1 / (np.bincount(run, answers) + 100)[run]
-    weights /= weights.mean()
-    fixed = FIXED.get(model, {})
-    offset = sum(weight * columns.pop(name) for name, weight in fixed.items())
-    design = np.column_stack([np.ones(len(answers)), *columns.values()])
-    choices = np.concatenate([e.choices for e in every]) * len(parts) + run
-    choices = np.unique(choices, return_inverse=True)[1]
-
-    def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = design @ coefficients + offset
-        value, slopes = (
-            _choice_loss(odds, answers, choices)
-            if model == "link"
-            else (np.logaddexp(0, odds) - answers * odds, probability(odds) - answers)
-        )
-        penalty = coefficients @ coefficients
-        return weights @ value + penalty, design.T @ (weights * slopes) + 2 * coefficients
-
-    best = minimize(loss, np.zeros(design.shape[1]), jac=True, method="L-BFGS-B").x
-    return dict(zip(["bias", *columns], best.round(2).tolist(), strict=True)) | fixed
+def record(
+    pool: Executor, clips: Sequence[Clip], detectors: Sequence[str], partial: Sequence[str]
+) -> Recorded:
+    recipes = [Recipe(detector, pose=True) for detector in detectors]
+    recipes += [*(Recipe(detectors[0], copy=copy) for copy in COPIES), *FROM_FILES]
+    jobs = [
+        (clip, pool.submit(play, clip, recipe, Settings(), clip.name in partial))
+        for recipe, clip in product(recipes, clips)
+        if recipe.detector or any(clip.folder.rglob(DETECTIONS))
+    ]
+    return [(clip, job.result().examples) for clip, job in jobs]
 
 
-def _choice_loss(
-    odds: np.ndarray, answers: np.ndarray, choices: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """A detection picks one track or none: a softmax in which none has log-odds 0."""
-    shares = np.exp(np.minimum(odds, 40))
-    total = (1 + np.bincount(choices, shares))[choices]
-    return np.log(total) / np.bincount(choices)[choices] - answers * odds, shares / total - answers
+def fit_models(recorded: Recorded) -> Weights:
+    """A model that met no example keeps its present weights."""
+    weights = dict(FITTED)
+    for model, decay in DECAY.items():
+        if runs := [examples[model] for _, examples in recorded if model in examples]:
+            weights[model] = fit(runs, decay, FIXED.get(model, {}), choice=model == "link")
+    return weights
 
 
-def main(places: Sequence[Path]) -> None:
-    clips = find_clips(places)
-    recorded = [record(clip) for clip in clips]
+def held_out(
+    pool: Executor, recorded: Recorded, scenes: dict[Clip, str], detector: str, out: Path | None
+) -> str:
+    """A table of each clip's figures under weights that never met its scene."""
+    jobs = {}
+    for clip, scene in scenes.items():
+        weights = fit_models([run for run in recorded if scenes[run[0]] != scene])
+        settings = Settings(params=Params(weights=weights))
+        jobs[clip] = pool.submit(play, clip, Recipe(detector, pose=True), settings, record=False)
+    figures = []
+    for clip, job in jobs.items():
+        run = job.result().run
+        own = box_figures(clip, run.rows)
+        settled = box_figures(clip, run.settled)["HOTA"]
+        figures.append({"HOTA": own["HOTA"], "Settled": settled, "FP%": own["FP%"]})
+        if out:
+            lines = (",".join(f"{value:g}" for value in row) + "\n" for row in run.rows)
+            (out / f"{clip.name}.txt").write_text("".join(lines))
+    rows = [{"Held out": clip.name, **own} for clip, own in zip(jobs, figures, strict=True)]
+    return markdown([*rows, {"Held out": "Mean", **means(figures)}])
 
-    def fitted(without: int | None) -> dict[str, dict[str, float]]:
-        runs = [run for n, runs in enumerate(recorded) if n != without for run in runs]
-        return {model: fit(model, runs) for model in FITTED}
 
-    everything = fitted(None)
-    print(json.dumps(everything, indent=2), flush=True)
-    for n, clip in enumerate(clips if len(clips) > 1 else []):
-        figures = []
-        for weights in (everything, fitted(n)):
-            params = Params(weights=weights)
-            figures.append(measure(clip, Inputs(pose=False), 1, params=params)["HOTA"])
-        print(f"{clip.name}: {figures[0]:.1f}, held out {figures[1]:.1f}", file=sys.stderr)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clips", nargs="+", type=Path)
+    parser.add_argument("--detector", action="append", required=True, help="the default first")
+    parser.add_argument("--far-unlabelled", nargs="*", default=[], metavar="CLIP")
+    parser.add_argument("--same-scene", nargs="*", default=[], metavar="CLIP")
+    parser.add_argument("--out", type=Path, help="a folder for the held-out clips' boxes")
+    options = parser.parse_args()
+    clips = find_clips(options.clips)
+    if unknown := {*options.far_unlabelled, *options.same_scene} - {clip.name for clip in clips}:
+        parser.error(f"there is no clip named {min(unknown)}")
+    scenes = {clip: "" if clip.name in options.same_scene else clip.name for clip in clips}
+    prepare()  # once, and not in every process at the same time
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        recorded = record(pool, clips, options.detector, options.far_unlabelled)
+        print(json.dumps(fit_models(recorded), indent=2), flush=True)
+        if len(set(scenes.values())) > 1:
+            print(
+                held_out(pool, recorded, scenes, options.detector[0], options.out), file=sys.stderr
+            )
 
 
 if __name__ == "__main__":
-    main([Path(place) for place in sys.argv[1:]])
+    main()

@@ -43,7 +43,10 @@ class _Collector(Probe):
 
     def judged(self, model: str, features: Features, subject: Subject) -> None:
         if model == "part":
-            ends, joints = as_points(subject.boxes) / subject.scale, np.column_stack([INNER, OUTER])
+            ends, joints = (
+                as_points(subject.boxes) / subject.history.scale,
+                np.column_stack([INNER, OUTER]),
+            )
             errors = (
                 np.abs(ends - true[joints][:, None, None]).sum(axis=-1) / torso_height(true)
                 for true in as_points(self._scene.truth(subject.frame).joints[..., :2])

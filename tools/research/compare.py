@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from steertrack.online import InputError
+from steertrack.online.probe import Probe
 from steertrack.stream import networks
 from steertrack.stream.mot_files import DetectionFile
 from steertrack.stream.networks.detr import Detr
@@ -57,8 +58,10 @@ class Comparison:
         return kernels.compare_flow(frames)
 
     def cut(self) -> Pair:
-        problems = kernels.collect_cuts(lambda: [self._on_file(clip) for clip in self._clips])
-        if not problems:
+        collector = kernels.CutCollector()
+        for clip in self._clips:
+            self._on_file(clip, probe=collector)
+        if not (problems := collector.problems()):
             raise InputError("the clips gave no graph to cut")
         return kernels.compare_cuts(problems)
 
@@ -131,10 +134,9 @@ class Comparison:
         warm_up(detector, open_clip(clip))
         return replay(self._open(clip), detector=detector, **plan)
 
-    def _on_file(self, clip: Clip, rate: float = 1) -> Run:
-        return replay(
-            self._open(clip), detections=DetectionFile(clip.detections()), detect_rate=rate
-        )
+    def _on_file(self, clip: Clip, rate: float = 1, probe: Probe | None = None) -> Run:
+        file = DetectionFile(clip.detections())
+        return replay(self._open(clip), probe=probe, detections=file, detect_rate=rate)
 
     def _end_to_end(self, detector: networks.Detector, pose: networks.PoseNetwork | None) -> Timing:
         runs = [self._replay(clip, detector, pose=pose) for clip in self._clips]

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
-from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -15,7 +14,7 @@ from steertrack.online import Frame
 from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.numerics import spectral
 from steertrack.online.params.points import CutParams
-from steertrack.online.steering import cut
+from steertrack.online.probe import Probe
 from steertrack.online.trajectories.flow import track_points
 
 T = TypeVar("T")
@@ -103,19 +102,16 @@ Problem = tuple[spectral.Graph, int, np.ndarray]
 """A connected steered graph, its number of clusters, and the labels that the cut starts from."""
 
 
-def collect_cuts(track: Callable[[], object]) -> list[Problem]:
-    """A sample of the components that the tracker meets while `track` runs."""
-    calls: list[tuple[spectral.Graph, np.ndarray]] = []
-    solve = cut.partitions
+class CutCollector(Probe):
+    def __init__(self) -> None:
+        self._cuts: list[tuple[spectral.Graph, np.ndarray]] = []
 
-    def record(graph: spectral.Graph, due: np.ndarray, start: np.ndarray, *rest: Any) -> Any:
-        calls.append((graph, start.copy()))
-        return solve(graph, due, start, *rest)
+    def cut(self, graph: spectral.Graph, start: np.ndarray) -> None:
+        self._cuts.append((graph, start.copy()))
 
-    with patch.object(cut, "partitions", record):
-        track()
-    problems = [problem for call in _spread(calls) for problem in _components(*call)]
-    return _spread(problems)
+    def problems(self) -> list[Problem]:
+        """A sample of the components that the trackers have met."""
+        return _spread([problem for cut in _spread(self._cuts) for problem in _components(*cut)])
 
 
 def compare_cuts(problems: list[Problem]) -> tuple[Timing, Timing]:

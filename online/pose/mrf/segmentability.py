@@ -21,7 +21,7 @@ def discard_unlikely(
     """Which of the (17, candidates) to drop: those whose best part has a low confidence."""
     features = part_features(scene, torso, points, marginals, votes, params)
     ends = np.stack(np.broadcast_arrays(points[INNER, :, None], points[OUTER, None]), axis=-1)
-    probe.judged("part", features, Subject(scene.frame.index, as_pairs(ends), scene.picture.scale))
+    probe.judged("part", features, Subject(scene.frame.index, as_pairs(ends), scene.history))
     parts = expit(sum(PART_WEIGHTS[name] * values for name, values in features.items()))
     confidence = np.zeros(points.shape)
     np.maximum.at(confidence, INNER, parts.max(axis=2))

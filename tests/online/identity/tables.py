@@ -4,12 +4,13 @@ import numpy as np
 
 from steertrack.online.frames.history import FrameHistory
 from steertrack.online.frames.pyramid import ImagePyramid
-from steertrack.online.identity.smoother import CARRIED
+from steertrack.online.identity.smoother import CARRIED, DETECTED
 from steertrack.online.identity.table import TrackTable
 from steertrack.online.params import Params
 from steertrack.online.steering.cluster_motion import GROWTH, SHIFT_X, SHIFT_Y, WEIGHT
 from steertrack.online.steering.detectlets import CAPACITY
 from steertrack.online.steering.shapes import PERSON
+from steertrack.online.trajectories.camera import CameraMotion
 
 FPS = 10
 PICTURE = ImagePyramid(np.zeros((300, 400), np.uint8))
@@ -30,7 +31,7 @@ def step(table, shift=0.0, frames=1):
     motion[:, SHIFT_X], motion[:, WEIGHT] = shift, 1e4
     for _ in range(frames):
         history.advance(history.tick + 2, (history.tick + 1) / FPS, PICTURE)
-        table.filter.predict(table.rows, motion, np.eye(2, 3), 1 / FPS)
+        table.filter.predict(table.rows, motion, CameraMotion(), 1 / FPS)
         table.smoother.advance(table.rows, table.filter)
         table.smoother.mark(table.rows, np.full(len(table.rows), CARRIED), table.filter)
 
@@ -51,4 +52,5 @@ def detect(table, row, box=None):
     table.smoother.mark(rows, np.array([CARRIED]), table.filter)
     table.filter.mark_corrected(rows)
     table.smoother.confirm(rows, table.history.tick)
-    table.seen.hit(rows, np.full(1, 3.0), np.ones(1), np.ones(1, bool), table.history.time)
+    table.seen.hit(rows, np.full(1, 3.0), np.ones(1), np.ones(1), table.history.time)
+    table.smoother.mark(rows, np.array([DETECTED]), table.filter)

@@ -14,7 +14,7 @@ PARAMS = MatchingParams(min_link=-1.0, margin=1.0)
 def matched(logits):
     logits = np.array(logits, float)
     found = match(logits, np.ones(logits.shape, bool), PARAMS)
-    return list(zip(found.detections, found.tracks, found.sure, strict=True))
+    return list(zip(found.detections, found.tracks, found.sure > 0.75, strict=True))
 
 
 @given(st.integers(0, 999), st.integers(0, 4), st.integers(0, 4))
@@ -43,7 +43,7 @@ def test_a_strong_pair_is_not_broken_up_to_make_two_poor_ones():
 
 @pytest.mark.parametrize(
     ("logits", "sure"),
-    [([[3, 1.9]], True), ([[3, 2.1]], False), ([[3], [2.1]], False), ([[-0.5]], False)],
+    [([[3, 1.5]], True), ([[3, 2.1]], False), ([[3], [2.1]], False), ([[-0.5]], False)],
 )
 def test_a_pair_is_sure_if_it_is_likely_and_well_ahead_of_every_rival(logits, sure):
     assert matched(logits) == [(0, 0, sure)]
@@ -51,4 +51,5 @@ def test_a_pair_is_sure_if_it_is_likely_and_well_ahead_of_every_rival(logits, su
 
 def test_a_rival_that_is_not_allowed_casts_no_doubt():
     found = match(np.array([[3.0, 9]]), np.array([[True, False]]), PARAMS)
-    assert (found.tracks.tolist(), found.sure.tolist()) == ([0], [True])
+    assert found.tracks.tolist() == [0]
+    assert found.sure == pytest.approx([1 / (1 + np.exp(-4))])

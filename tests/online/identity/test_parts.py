@@ -13,6 +13,7 @@ from steertrack.online.params import Params
 from steertrack.online.steering.cluster_motion import SHIFT_X, WEIGHT
 from steertrack.online.steering.detectlets import CAPACITY
 from steertrack.online.steering.shapes import PERSON
+from steertrack.online.trajectories.camera import CameraMotion
 
 ROW = np.array([0])
 BOX = np.array([[100.0, 50, 140, 150]])
@@ -39,7 +40,7 @@ def test_a_correction_is_the_kalman_update(seed):
     rng, state = np.random.default_rng(seed), BoxKalmanFilter(Params().kalman)
     state.start(ROW, state.first_state(BOX, rng.uniform(1, 30, (1, 4)), np.zeros((1, 2))))
     for _ in range(3):
-        state.predict(ROW, rng.random((CAPACITY, 4)) * (1, 1, 0.01, 2), np.eye(2, 3), 0.1)
+        state.predict(ROW, rng.random((CAPACITY, 4)) * (1, 1, 0.01, 2), CameraMotion(), 0.1)
     before = np.column_stack([*state.boxes[0].reshape(2, 2), state.velocities[0]])
     covariances, seen = state.covariances[0].copy(), np.eye(2, 3)
     errors, noise = rng.normal(0, 4, (1, 4)), rng.uniform(1, 30, (1, 4))
@@ -57,10 +58,10 @@ def test_a_box_follows_its_cluster_and_then_keeps_its_velocity():
     state.start(ROW, state.first_state(BOX, np.ones((1, 4)), np.zeros((1, 2))))
     motion[0, [SHIFT_X, WEIGHT]] = 5, 30
     for _ in range(10):
-        state.predict(ROW, motion, np.eye(2, 3), 0.1)
+        state.predict(ROW, motion, CameraMotion(), 0.1)
     carried = state.uncertainty(ROW)
     for _ in range(10):
-        state.predict(ROW, motion * 0, np.eye(2, 3), 0.1)
+        state.predict(ROW, motion * 0, CameraMotion(), 0.1)
     assert state.boxes[0] == pytest.approx([200, 50, 240, 150], abs=8)
     assert state.uncertainty(ROW) > 2 * carried
 
@@ -74,9 +75,9 @@ def test_colours_are_counted_from_a_persons_own_visible_pixels():
     planes = [np.full((100, 100), value, np.uint8) for value in (60, 100, 170)]
     boxes, shapes = np.vstack([BOX, BOX + np.array([20, 0, 20, 0])]), np.stack([PERSON, PERSON])
     alone = describe(planes, boxes[:1], shapes, np.zeros((1, 1), bool))
-    assert alone.sum(2) == pytest.approx(np.ones((1, 4)), abs=1e-4)
-    light = alone[0, 1].reshape(8, 25).sum(1) @ np.arange(8)
-    assert light == pytest.approx(7 * np.sqrt(60 / 256), abs=1e-3)
+    assert alone.sum(2) == pytest.approx(np.ones((1, appearance.BANDS)), abs=1e-4)
+    light = alone[0, 1].reshape(10, -1).sum(1) @ np.arange(10)
+    assert light == pytest.approx(9 * np.sqrt(60 / 256), abs=1e-3)
 
     planes[0][:, 63:], planes[1][:, 63:] = 220, 160
     hidden = describe(planes, boxes, shapes, np.array([[0, 1], [0, 0]], bool))
@@ -99,7 +100,8 @@ def test_visibility_falls_behind_a_nearer_figure_and_outside_the_frame():
     ("plain", "weak"), [([0.999, 0.998, 0.995, 0.99], 0.6), ([0.88, 0.85, 0.8, 0.75], 0.25)]
 )
 def test_each_detectors_plain_scores_are_likely_and_its_weak_ones_are_not(plain, weak):
-    odds = Calibration(Params().calibration).logits(np.array([*plain, weak]), None)
+    odds, weakness = Calibration(Params().calibration).logits(np.array([*plain, weak]), None)
+    assert weakness[0] == 0 and weakness[-1] == 1
     assert (odds[:-1] > 0).all()
     assert odds[-1] < -1
 
@@ -107,5 +109,5 @@ def test_each_detectors_plain_scores_are_likely_and_its_weak_ones_are_not(plain,
 def test_an_empty_scenes_false_scores_do_not_become_the_standard():
     calibration = Calibration(Params().calibration)
     for _ in range(100):
-        odds = calibration.logits(np.array([0.55, 0.3]), 0.99)
+        odds, _ = calibration.logits(np.array([0.55, 0.3]), 0.99)
     assert odds.max() < 0

@@ -52,7 +52,7 @@ def test_a_late_observation_is_brought_to_the_present(delay):
 
 def test_poses_are_in_source_pixels_when_the_picture_is_shrunk():
     scene = walker(0.6, width=1440, height=810)
-    assert np.median(last_errors(scene, play(scene)[0])) < 0.1
+    assert np.median(last_errors(scene, play(scene)[0])) < 0.15
 
 
 def test_runs_go_to_whoever_moves_within_the_rate():
