@@ -12,6 +12,8 @@ from ..online.types import InputError
 
 MAX_POINTS = 200
 MAX_SHAPES = 100
+FLOOR_MARGIN = 0.2
+"""A place on the floor strays more than one in a picture, since distance is hard to see."""
 
 Point = tuple[float, float]
 ShapeKind = Literal["zone", "line"]
@@ -91,14 +93,18 @@ class Line(Shape, frozen=True):
             raise InputError(f"line {self.name!r} needs two different points")
 
 
-class FloorZone(Zone, frozen=True):
+class FloorZone(Zone, frozen=True, kw_only=True):
     in_metres: ClassVar[bool] = True
 
+    margin: float = FLOOR_MARGIN
 
-class FloorLine(Line, frozen=True):
+
+class FloorLine(Line, frozen=True, kw_only=True):
     """Drawn towards greater x, `in` is towards greater y."""
 
     in_metres: ClassVar[bool] = True
+
+    margin: float = FLOOR_MARGIN
 
 
 class Layout(Struct, frozen=True):
