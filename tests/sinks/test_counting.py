@@ -190,7 +190,7 @@ def test_a_floor_is_counted_in_metres_even_far_from_its_origin():
     zone = FloorZone("till", ((east + 2, -1), (east + 4, -1), (east + 4, 1), (east + 2, 1)))
     counter = Counter(Layout([zone], [FloorLine("gate", ((east, 1), (east, -1)))]), Totals())
     kinds = []
-    for step, x in enumerate([-1, 0.1, 0.2, 2.1, 2.2, 4.1, 4.2]):
+    for step, x in enumerate([-1, 0.3, 0.4, 2.3, 2.4, 4.3, 4.4]):
         people = [Person(1, "person", 0.9, (east + x, 0), (0, 0), {"door": 1})]
         kinds.append([e["type"] for e in counter.update(SiteResult(step, step / 10, people))])
     assert kinds == [[], [], ["crossed"], [], ["entered"], [], ["left"]]
