@@ -114,7 +114,8 @@ class Tracker:
             tracks.lifecycle.take_events(),
         )
         with stage("Trajectories"):
-            points.reseed(scene.picture, tracks.table.detectlets(), self.point_share)
+            share = min(self.point_share, tracks.scheduler.point_share)
+            points.reseed(scene.picture, tracks.table.detectlets(), share)
         return self._with_extras(
             Result(frame, reported, events.tracklets, events.changes), scene, extras
         )

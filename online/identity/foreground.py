@@ -43,6 +43,10 @@ class Foreground:
         self._updated = time
         return True
 
+    @property
+    def still(self) -> bool:
+        return self._background is not None
+
     def measure(self, boxes: np.ndarray) -> np.ndarray:
         """(n, 3): the foreground's share of each box, the known share, and its offset in widths."""
         return _measure(self._change, boxes / self._unit, self._params.reach)

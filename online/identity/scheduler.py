@@ -25,6 +25,7 @@ class DetectionScheduler:
         self.detector = DetectorTraits()
         """The one that the last request was for."""
         self._asked = self._asked_whole = self._next_strip = -np.inf
+        self._still = False
         self._pan = np.zeros(2)
         """How far the camera has turned since the last whole frame, in pictures."""
         self._credit, self._rate, self._time = self._params.burst, 0.0, 0.0
@@ -36,8 +37,9 @@ class DetectionScheduler:
         self._last_seen: ImagePyramid | None = None
         """The picture that the detector last saw whole."""
 
-    def advance(self, movers: np.ndarray, camera: CameraMotion) -> None:
-        """Take in a frame's boxes of unexplained motion."""
+    def advance(self, movers: np.ndarray, camera: CameraMotion, still: bool) -> None:
+        """Take in a frame's boxes of unexplained motion, and whether the camera stands still."""
+        self._still = still
         history, params = self._table.history, self._params
         if len(movers):
             self._movers = movers
@@ -45,6 +47,10 @@ class DetectionScheduler:
         self._credit = min(self._credit + self._rate * step, params.burst)
         self._false_alarms *= np.exp(-step / params.false_alarm[1])
         self._pan += camera.flow(history.size / 2) / history.size
+
+    @property
+    def point_share(self) -> float:
+        return self._params.point_share if self.detector.max_crops else 1.0
 
     def restart(self) -> None:
         """Run at once: the scene is new."""
@@ -59,6 +65,8 @@ class DetectionScheduler:
         if self._time - self._asked < params.min_interval[int(hurry)]:
             return None
         crowd = float(np.interp(len(people), params.crowd, (1, params.crowd_gain)))
+        if detector.max_crops and not self._still:
+            crowd = max(crowd, params.moving_gain)
         self._rate = crowd * params.rate[0] * detector.seconds ** -params.rate[1]
         cells = np.clip(centres(self._movers) / table.history.size * _GRID, 0, _GRID - 1)
         cells = tuple(cells.astype(int).T)

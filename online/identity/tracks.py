@@ -134,7 +134,7 @@ class Tracks:
         movers = self._unexplained(movers)
         if posing or self.scheduler.detector.max_crops:
             propose(table, movers, self._measurer.ground)
-        self.scheduler.advance(movers.boxes, clustering.trajectories.camera)
+        self.scheduler.advance(movers.boxes, clustering.trajectories.camera, self._foreground.still)
         self._review(disparities)
         lifecycle.advance()
         table.smoother.mark(table.rows, states(table, self.taken[table.rows] >= 0), table.filter)

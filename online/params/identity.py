@@ -155,7 +155,7 @@ class DepthOrderParams(NamedTuple):
 
 class ScoringParams(NamedTuple):
     start: float = 0.65  # the score from which a track is first reported
-    keep: float = 0.45  # and above which it is from then on
+    keep: float = 0.48  # and above which it is from then on
     plain: Pair = (0.08, 0.16)  # picture heights between which a lone person comes to get...
     leniency: float = 0.55  # ...thresholds that are lower by this share
     still: Pair = (0.04, 0.3)  # heights of travel and share of foreground: has never moved
@@ -169,7 +169,7 @@ class ScoringParams(NamedTuple):
     occluded: float = 0.3  # the visibility under which the state is `occluded`
     doubt: tuple[float, float, float] = (0.3, 3.0, 0.35)  # at once, per s of coasting, least
     absent_doubt: float = 3.0  # how fast doubt goes when the pose network finds nobody
-    claiming: float = 0.08  # the score from which a detectlet claims trajectories
+    claiming: float = 0.15  # the score from which a detectlet claims trajectories
     min_confidence: float = 0.17  # added to the score, for the cut
     steering: float = 0.5  # the score from which it steers...
     in_view: float = 0.8  # ...while this much of what was detected is visible
@@ -194,15 +194,17 @@ class SchedulerParams(NamedTuple):
     idle_interval: float = 60.0  # s between runs on an empty scene that is as last seen
     changed_interval: float = 1.8  # s, once it differs
     relit: float = 0.03  # the relative change of brightness that may have shown someone
-    calm_interval: float = 0.55  # s between runs on the whole frame while someone is in view...
+    calm_interval: float = 0.65  # s between runs on the whole frame while someone is in view...
     calm_cost: float = 1.3  # ...or this many times the interval that the budget affords
-    min_interval: tuple[float, float] = (0.125, 0.03)  # s: usually, and during a manoeuvre
-    rate: Pair = (0.32, 0.75)  # runs a second: the first over a run's seconds to the second
-    crowd: Pair = (4.0, 16.0)  # people between which that rate rises...
-    crowd_gain: float = 2.5  # ...by this factor
+    min_interval: tuple[float, float] = (0.15, 0.03)  # s: usually, and during a manoeuvre
+    rate: Pair = (0.31, 0.65)  # runs a second: the first over a run's seconds to the second
+    crowd: Pair = (4.0, 20.0)  # people between which that rate rises...
+    crowd_gain: float = 3.0  # ...by this factor
+    moving_gain: float = 3.0  # the same on a moving camera, where mosaics make it pay
     burst: float = 2.0  # runs
     whole_share: float = 0.5  # of the budget, where the detector takes mosaics
     strip_share: float = 0.3  # of it, for the strip with small people
+    point_share: float = 0.7  # of the usual trajectories, which is enough between mosaics
     mosaic_cost: float = 0.25  # runs, besides the crops' own
     along: float = 0.5  # the need from which a track joins a mosaic that is made anyway
     min_score: float = 0.2  # of a track that counts as someone in view
@@ -241,7 +243,7 @@ class ViewParams(NamedTuple):
 
 
 class ForegroundParams(NamedTuple):
-    interval: float = 0.11  # s
+    interval: float = 0.19  # s
     still_camera: float = 0.8  # px a frame
     settling: float = 0.3  # s of stillness before learning, in which people get their tracks
     memory: float = 3.0  # s in which an unprotected pixel becomes background

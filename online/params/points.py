@@ -22,7 +22,7 @@ class SeedingParams(NamedTuple):
     min_spacing: float = 3.5  # px
     cells_per_tile: int = 16  # where the picture changed
     shares: tuple[float, float] = (0.5, 0.25)  # bound: of all slots, for people and changed tiles
-    background_cells: int = 260
+    background_cells: int = 180
     background_turns: int = 4  # empty background cells are tried on one frame in so many
     min_texture: tuple[float, float] = (1.0, 3.0)  # squared grey levels a px: people, elsewhere
     centre_bias: float = 1.5  # how much more texture a later spot of a cell needs
@@ -57,7 +57,7 @@ class ClaimParams(NamedTuple):
 
 
 class CutParams(NamedTuple):
-    interval: float = 0.09  # s
+    interval: float = 0.15  # s
     full_pool_interval: float = 0.35  # s
     claimed: float = 0.02  # the strength from which a trajectory takes part
     exclusive: float = 0.8  # of the strongest claim: weaker ones do not share the trajectory
@@ -86,7 +86,7 @@ class ClusterMotionParams(NamedTuple):
 
 
 class MoverParams(NamedTuple):
-    interval: float = 0.12  # s
+    interval: float = 0.15  # s
     min_speed: float = 0.02  # picture heights per second, against the background
     min_step: tuple[float, float] = (3.0, 0.2)  # times the camera's noise, and px
     min_age: float = 0.12  # s that a trajectory must have lasted
