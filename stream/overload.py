@@ -44,7 +44,7 @@ LADDER = (
     Allowance(poses=2, detection_gap=0.6, points=0.25),
     Allowance(poses=2, detection_gap=0.6, points=0.25, frame_gap=0.125),
 )
-"""A third of the points costs a point of HOTA, and half the detections five."""
+"""Detections are spared most, since accuracy depends on them most."""
 
 
 class Governor:
