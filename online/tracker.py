@@ -87,7 +87,7 @@ class Tracker:
         points, tracks, stereo, stage = self._points, self._tracks, self._stereo, self._probe.stage
         scene = self._follow_points(frame)
         with stage("Claims and cluster motion"):
-            clustering = points.cut(tracks.table.detectlets())
+            clustering = points.cut(scene.picture, tracks.table.detectlets())
         with stage("Identities"):
             tracks.predict(clustering)
             points.label_figures(tracks.apply_poses(poses))

@@ -30,11 +30,15 @@ def warm_up(new_tracker: Callable[[Settings], Any], features: Collection[str] = 
             image, x = ground.copy(), 30 + 3 * n
             image[20:100, x : x + 30] = cloth[:80, :30]
             image[30:90, 150 - 2 * n : 175 - 2 * n] = cloth[:60, 40:65]
+            if n == 5:
+                image[20:60, x : x + 30] = 0  # points are lost, and sought again
             if n == 8:
                 image = np.roll(image, 4, 1)  # the camera pans
             right = np.roll(image, -3, 1) if n > 6 and "stereo" in features else None
             frame = frame_from_image(image, n + 1, n / 10, right)
-            found = Detections(np.array([[x, 20.0, x + 30, 100]]), np.array([0.99]))
+            other = 2.0 if n < 4 else 150.0  # a lost track, and a new one that might continue it
+            boxes = np.array([[x, 20, x + 30, 100], [other, 30, other + 25, 90]])
+            found = Detections(boxes, np.full(2, 0.99))
             last = n == 8
             tracker.update(
                 frame,

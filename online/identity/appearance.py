@@ -3,19 +3,26 @@
 import numpy as np
 
 from ..frames.pyramid import ImagePyramid
+from ..geometry import sizes
 from ..numerics.jit import kernel
 from ..params.identity import AppearanceParams
 from ..steering.detectlets import CAPACITY
+from ..steering.figure_ground import (
+    BAND_OF_ROW,
+    BANDS,
+    BINS,
+    CHROMA_BINS,
+    CHROMA_PLACE,
+    LUMA_PLACE,
+)
 from ..steering.shapes import COLUMNS, ROWS, likelihood
 from .logistic import probability
 from .records import Columns
 
-BANDS = 5
-_BAND_OF_ROW = np.searchsorted([0.14, 0.33, 0.52, 0.74], (np.arange(ROWS) + 0.5) / ROWS)
-_LUMA_BINS, _CHROMA_BINS = 10, 7
-_DULL = 6.0
-"""Chroma levels from grey, within which lie half of the bins."""
-BINS = _LUMA_BINS * _CHROMA_BINS**2
+_WIDER = 2.0
+"""Box widths in the strip that a figure's ground is taken from."""
+_GROUND = np.ones((ROWS, COLUMNS), np.float32)
+_GROUND[:, COLUMNS // 4 + 1 : -COLUMNS // 4 - 1] = 0
 _DEFAULT = AppearanceParams()
 
 
@@ -28,6 +35,9 @@ class Appearance(Columns):
         """Those of the last detection alone."""
         self.usual_distance = np.zeros(CAPACITY)
         """How far matched detections tend to be from the histograms."""
+        self.contrasts = np.zeros_like(self.histograms)
+        """The log-odds that a colour is the figure's and not its ground's."""
+        self._ground = np.zeros_like(self.histograms)
 
     def distances(self, histograms: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(n, rows): below 0 for one person. It shrinks to 0 where the two show little."""
@@ -56,8 +66,25 @@ class Appearance(Columns):
         ]
         self.histograms[rows] += gain[:, None, None] * histograms
 
+    def contrast(self, picture: ImagePyramid, rows: np.ndarray, boxes: np.ndarray) -> None:
+        """Set these figures' colours against what is beside them now."""
+        params = self._params
+        strips = boxes + sizes(boxes)[:, :1] * (_WIDER - 1) / 2 * [-1, 0, 1, 0]
+        shapes, nobody = np.tile(_GROUND, (len(rows), 1, 1)), np.zeros((len(rows), 0), bool)
+        ground = self._ground[rows] * (1 - params.surround_gain)
+        ground += describe(picture, strips, shapes, nobody, params)
+        self._ground[rows] = ground
+        self.contrasts[rows] = contrasts(self.histograms[rows], ground, params.rare)
+
     def merge(self, young: int, old: int) -> None:
         self.histograms[young] += self.histograms[old]
+
+
+def contrasts(figure: np.ndarray, ground: np.ndarray, rare: float) -> np.ndarray:
+    """A band of which either has shown little says little."""
+    shown = figure.sum(2, keepdims=True), ground.sum(2, keepdims=True)
+    ratio = (figure / (shown[0] + 1e-6) + rare) / (ground / (shown[1] + 1e-6) + rare)
+    return np.log(ratio) * np.minimum(4 * np.minimum(*shown), 1)
 
 
 def describe(
@@ -110,7 +137,7 @@ def _count_colours(
         whole[:] = 1e-9
         for row in range(ROWS):
             y = boxes[n, 1] + (row + 0.5) / ROWS * (boxes[n, 3] - boxes[n, 1])
-            band = _BAND_OF_ROW[row]
+            band = BAND_OF_ROW[row]
             for column in range(COLUMNS):
                 weight = shapes[n, row, column] ** 3
                 if weight < 0.02:
@@ -122,16 +149,12 @@ def _count_colours(
                 for other in hiders:
                     weight *= max(0.0, 1 - opacity * likelihood(shapes, boxes, int(other), x, y))
                 at = int(y / 2), int(x / 2)
-                # Clothes are mostly dark and dull, so bins are finest there.
-                light = np.sqrt(luma[at] / 256) * (_LUMA_BINS - 1)
-                u, v = blue[at] - 128.0, red[at] - 128.0
-                u = (u / (abs(u) + _DULL) + 1) / 2 * (_CHROMA_BINS - 1)
-                v = (v / (abs(v) + _DULL) + 1) / 2 * (_CHROMA_BINS - 1)
+                light, u, v = LUMA_PLACE[luma[at]], CHROMA_PLACE[blue[at]], CHROMA_PLACE[red[at]]
                 for a in range(int(light), int(light) + 2):
                     for b in range(int(u), int(u) + 2):
                         for c in range(int(v), int(v) + 2):
                             share = (1 - abs(light - a)) * (1 - abs(u - b)) * (1 - abs(v - c))
-                            colour = (a * _CHROMA_BINS + b) * _CHROMA_BINS + c
+                            colour = (a * CHROMA_BINS + b) * CHROMA_BINS + c
                             histograms[n, band, colour] += weight * share
         for band in range(BANDS):
             for colour in range(BINS):

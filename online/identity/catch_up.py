@@ -14,6 +14,7 @@ from ..params import Params
 from ..steering.claims import Claims
 from ..steering.cluster_motion import cluster_motion
 from ..steering.detectlets import CAPACITY, Detectlets
+from ..steering.figure_ground import BANDS, BINS
 from ..steering.point_tracker import NO_CHANGE
 from ..steering.pool import BACKGROUND, favourites_of
 from ..trajectories.seeding import reseed
@@ -22,6 +23,7 @@ from .kalman import BoxKalmanFilter, BoxState
 from .measurements import Measurements
 
 _NONE = np.zeros(CAPACITY, bool)
+_ALIKE = np.zeros((CAPACITY, BANDS, BINS), np.float32)
 
 
 class CatchUp:
@@ -62,18 +64,17 @@ class CatchUp:
         store, claims, state, params = self._store, self._claims, self._filter, self._params
         picture = self._history.picture_at(tick)
         assert picture is not None
+        detectlets = Detectlets(
+            rows[np.argsort(-state.boxes[rows, 3], kind="stable")], rows + 1, state.boxes,
+            state.velocities, state.velocity_variances(), shapes, np.ones(CAPACITY),
+            _NONE, _NONE, _ALIKE,
+        )  # fmt: skip
         if before:
-            people = state.boxes[rows], state.velocities[rows]
-            claims.forget(reseed(store, before, *people, NO_CHANGE, 1.0, params.seeding))
+            claims.forget(reseed(store, before, detectlets, NO_CHANGE, 1.0, params.seeding))
         store.history.advance(self._history.index_of(tick), self._history.time_of(tick), picture)
         store.extend(before, picture)
         if before:
-            detectlets = Detectlets(
-                rows[np.argsort(-state.boxes[rows, 3], kind="stable")], rows + 1, state.boxes,
-                state.velocities, state.velocity_variances(), shapes, np.ones(CAPACITY),
-                _NONE, _NONE,
-            )  # fmt: skip
-            inside = claims.update(store, detectlets)
+            inside = claims.update(store, picture, detectlets)
             owners = np.full(len(store.age), BACKGROUND)
             owners[inside] = favourites_of(claims.rows[inside], claims.strengths[inside], 1.0)[0]
             motion = cluster_motion(store, owners, claims, detectlets, params.cluster_motion)

@@ -18,6 +18,8 @@ from .table import TrackTable
 
 PoseAt = Callable[[int, int], Pose | None]
 """From a track's id and a frame's index to the pose to settle."""
+Anchored = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From boxes and rows to the share of each row's tied trajectories that each box holds."""
 Merge = tuple[int, int, int]
 """The row that is freed, the id that is given up, and the id that is kept."""
 Exchange = tuple[int, int, int]
@@ -60,7 +62,7 @@ class TrackLifecycle:
             )
         table.life.advance(rows, reported, table.seen)
 
-    def merge(self) -> list[Merge]:
+    def merge(self, anchored: Anchored) -> list[Merge]:
         """Join young tracks to those that they continue."""
         table, rows, seen = self._table, self._table.rows, self._table.seen
         backed = (seen.hits[rows] > 0) | (table.pose.presence[rows] > 0)
@@ -72,6 +74,7 @@ class TrackLifecycle:
         apart = seen.detected[old] < table.start_time[young, None]
         apart &= table.labels[young, None] == table.labels[old]
         features, params = merge_features(table, young, old), table.params.matching
+        features["anchored"] = anchored(table.filter.boxes[young], old)
         logits = self._models.logits("merge", features, table.subject(young, old))
         pairs = double_threshold(np.where(apart, logits, -np.inf), params.min_merge, params.margin)
         return [self._join(young[a], old[b]) for a, b in zip(*pairs, strict=True)]

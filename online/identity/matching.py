@@ -143,7 +143,7 @@ def link_features(
     }
 
 
-def merge_features(table: TrackTable, young: np.ndarray, old: np.ndarray) -> Features:
+def merge_features(table: TrackTable, young: np.ndarray, old: np.ndarray) -> dict[str, np.ndarray]:
     """(young, old) features for links across a full occlusion (thesis 4.4.2)."""
     state, seen = table.filter, table.seen
     features = placement(

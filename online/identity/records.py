@@ -163,6 +163,8 @@ class Scores(Columns):
         """Seconds since the last detection in which no cluster moved the box."""
         self.travel = np.zeros(CAPACITY)
         """The most heights that it has ever moved against the background in a few seconds."""
+        self.stirring = np.zeros(CAPACITY)
+        """The running share of its cluster that moves, even if the box stays where it is."""
         self._moved = np.zeros((CAPACITY, 2))
 
     def reset(self, rows: np.ndarray, time: float) -> None:
@@ -174,6 +176,9 @@ class Scores(Columns):
     ) -> None:
         self.support[rows] += (support - self.support[rows]) * gain
         self.coasted[rows] = self.coasted[rows] * ~detected + step * (1 - support)
+
+    def stir(self, rows: np.ndarray, shares: np.ndarray, gain: float) -> None:
+        self.stirring[rows] += (shares - self.stirring[rows]) * gain
 
     def move(self, rows: np.ndarray, steps: np.ndarray, fading: float) -> None:
         moved = self._moved[rows] = fading * self._moved[rows] + steps

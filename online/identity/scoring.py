@@ -29,9 +29,9 @@ def score(
     backed = (seen.hits[rows] > 0) & (seen.misses[rows] < params.max_misses)
     backed |= table.pose.presence[rows] > params.vouched
     # What has never moved, and is only weakly a person, is a mannequin or a coat on a rail.
-    still = (table.scores.travel[rows] < params.still[0]) & (
-        features["foreground"] < params.still[1]
-    )
+    travel, foreground_share, stirring = params.still
+    still = (table.scores.travel[rows] < travel) & (table.scores.stirring[rows] < stirring)
+    still &= features["foreground"] < foreground_share
     scenery = still & (seen.weakness[rows] > params.scenery)
     table.scores.decide(
         rows,

@@ -124,4 +124,5 @@ class TrackTable:
             self.rows[claiming[self.rows]], self.ids, state.boxes, state.velocities,
             state.velocity_variances(), self.pose.shapes,
             np.minimum(params.min_confidence + score, 1), state.corrected, selected,
+            self.appearance.contrasts,
         )  # fmt: skip

@@ -1,6 +1,7 @@
 """The identity side of the tracker, one frame at a time: predict, correct, score, settle."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,7 @@ class Tracks:
         self._measurer = Measurer(history, models, params, self._foreground, variant.appearance)
         self._update = DetectionUpdate(table, models, probe)
         self._verifier = PoseVerifier(table, models, variant)
+        self._figure_aware, self._contrasted = variant.figure_aware, -np.inf
         self._searched = False
         """Whether a detector's run has landed on this frame."""
         self.taken = np.full(CAPACITY, -1)
@@ -89,6 +91,8 @@ class Tracks:
         visible = table.depth.visible[rows] / self._params.kalman.half_hidden
         motion[rows, WEIGHT] *= np.minimum(visible, 1) ** 2
         state.predict(rows, motion, camera, self._history.elapsed())
+        gain = -np.expm1(-self._history.elapsed() / self._params.scoring.support_time)
+        table.scores.stir(rows, clustering.stirring[rows], gain)
         table.smoother.advance(rows, state)
         self.taken[:], self._searched = -1, False
 
@@ -120,7 +124,7 @@ class Tracks:
         """`disparities` has each row's, or NaN. With `posing`, a pose network tries candidates."""
         table, lifecycle, interval = self.table, self.lifecycle, self._update.interval
         merges, exchanges = lifecycle.reidentify(self.taken >= 0) if self._searched else ([], [])
-        merges += lifecycle.merge()
+        merges += lifecycle.merge(partial(clustering.anchors.shared, clustering.trajectories))
         self.taken[[row for row, _, _ in merges]] = -1
         movers, people = clustering.movers, table.scores.score[table.rows]
         protected = table.filter.boxes[table.rows[people > self._params.foreground.protecting]]
@@ -136,6 +140,7 @@ class Tracks:
             propose(table, movers, self._measurer.ground)
         self.scheduler.advance(movers.boxes, clustering.trajectories.camera, self._foreground.still)
         self._review(disparities)
+        self._contrast(scene)
         lifecycle.advance()
         table.smoother.mark(table.rows, states(table, self.taken[table.rows] >= 0), table.filter)
         expired = lifecycle.expired()
@@ -161,6 +166,13 @@ class Tracks:
             place = tuple(box), tuple(velocity), STATES[state], visibility, rank
             figures.append(Figure(track, label, *place, reported, doubt, silhouette))
         return figures
+
+    def _contrast(self, scene: Scene) -> None:
+        table, time = self.table, self._history.time
+        due = time - self._contrasted >= self._params.appearance.surround_interval
+        if self._figure_aware and len(table.rows) and (due or self._searched):
+            self._contrasted = time
+            table.appearance.contrast(scene.picture, table.rows, table.filter.boxes[table.rows])
 
     def _hold_on_foreground(self) -> None:
         """Stop a box that overlaps no other from drifting sideways off its figure."""

@@ -103,6 +103,7 @@ def _define(function: Callable[[Any, Any], Any], instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 load: Callable[..., Any] = intrinsic(_load)
 """`load(array, offset)`: eight consecutive uint8 or float32 elements."""

@@ -21,10 +21,13 @@ class Params:
     motion_gate: frames.MotionGateParams = frames.MotionGateParams()
     scene_change: frames.SceneChangeParams = frames.SceneChangeParams()
     flow: points.FlowParams = points.FlowParams()
+    recovery: points.RecoveryParams = points.RecoveryParams()
     seeding: points.SeedingParams = points.SeedingParams()
+    object_seeding: points.SeedingParams = points.OBJECT_SEEDING
     affinity: points.AffinityParams = points.AffinityParams()
     claims: points.ClaimParams = points.ClaimParams()
     cut: points.CutParams = points.CutParams()
+    anchors: points.AnchorParams = points.AnchorParams()
     cluster_motion: points.ClusterMotionParams = points.ClusterMotionParams()
     movers: points.MoverParams = points.MoverParams()
     kalman: identity.KalmanParams = identity.KalmanParams()

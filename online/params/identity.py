@@ -65,6 +65,9 @@ class AppearanceParams(NamedTuple):
     memory: float = 8.0  # independent detections
     alike: float = 0.42  # the usual distance between two views of one person
     usual_gain: float = 0.3  # a link's share in the track's usual distance
+    surround_interval: float = 0.19  # s between looks at the ground beside each figure
+    surround_gain: float = 0.5  # by which each look fades those before it
+    rare: float = 0.006  # the share of a band under which a colour says little
     first_gain: float = 0.5  # the least that a first view counts
 
 
@@ -158,7 +161,7 @@ class ScoringParams(NamedTuple):
     keep: float = 0.48  # and above which it is from then on
     plain: Pair = (0.08, 0.16)  # picture heights between which a lone person comes to get...
     leniency: float = 0.55  # ...thresholds that are lower by this share
-    still: Pair = (0.04, 0.3)  # heights of travel and share of foreground: has never moved
+    still: tuple[float, float, float] = (0.04, 0.3, 0.1)  # most travel, foreground and stirring
     scenery: float = 0.45  # the weakness from which such a thing is not reported...
     scenery_score: float = 0.15  # ...and has at most this score
     travel_time: float = 3.0  # s over which steps add up to a movement
@@ -171,8 +174,8 @@ class ScoringParams(NamedTuple):
     absent_doubt: float = 3.0  # how fast doubt goes when the pose network finds nobody
     claiming: float = 0.15  # the score from which a detectlet claims trajectories
     min_confidence: float = 0.17  # added to the score, for the cut
-    steering: float = 0.5  # the score from which it steers...
-    in_view: float = 0.8  # ...while this much of what was detected is visible
+    steering: float = 0.35  # the score from which it steers...
+    in_view: float = 0.45  # ...while this much of what was detected is visible
 
 
 class LifecycleParams(NamedTuple):

@@ -5,31 +5,48 @@ from typing import NamedTuple
 
 class FlowParams(NamedTuple):
     iterations: int = 8  # bound, per level
-    round_trip: float = 0.7  # px by which the backward track may miss the start
+    round_trip: float = 0.95  # px by which the backward track may miss the start
     still_error: float = 3.0  # squared grey levels that sensor and coding noise explain
     still_guess: float = 0.02  # px under which a point is first tried in place
     quick_misfit: float = 0.25  # a match on the finest level alone must fit this well...
     quick_reach: float = 1.5  # px: ...and lie this near the guess
     damping: tuple[float, float] = (0.04, 8.0)  # of the gradients' energy, and absolute
     converged: tuple[float, float] = (0.0009, 0.04)  # squared px: finest level, and the others
-    tolerance: tuple[float, float] = (1.2, 25.0)  # misfit 1: px squared, and grey levels squared
+    tolerance: tuple[float, float] = (1.2, 40.0)  # misfit 1: px squared, and grey levels squared
+    patch_height: float = 300.0  # px of height from which a person's patches are twice as large
+    recovery_misfit: float = 0.5  # of a patch that is found again...
+    recovery_reach: tuple[float, float] = (2.0, 0.03)  # ...within these px and heights of its place
+
+
+class RecoveryParams(NamedTuple):
+    key_interval: float = 0.1  # s
+    patience: float = 1.0  # s after its key frame for which a lost patch is sought
 
 
 class SeedingParams(NamedTuple):
-    interval: float = 0.06  # s
-    urgent_loss: float = 0.125  # the share of points lost in a step that calls for seeds at once
+    interval: float = 0.13  # s
+    urgent_loss: float = 0.2  # the share of points lost in a step that calls for seeds at once
     cells_per_person: int = 64
+    points_per_cell: int = 4  # the oldest stay
+    min_figure: float = 0.7  # the probability of lying on the figure, for a seed in a box
+    inset: float = 0.015  # heights to each side of a seed that must be figure too
     min_spacing: float = 3.5  # px
-    cells_per_tile: int = 16  # where the picture changed
+    cells_per_tile: int = 12  # where the picture changed
     shares: tuple[float, float] = (0.5, 0.25)  # bound: of all slots, for people and changed tiles
     background_cells: int = 180
     background_turns: int = 4  # empty background cells are tried on one frame in so many
-    min_texture: tuple[float, float] = (1.0, 3.0)  # squared grey levels a px: people, elsewhere
+    min_texture: tuple[float, float] = (2.0, 6.0)  # squared grey levels a px: people, elsewhere
     centre_bias: float = 1.5  # how much more texture a later spot of a cell needs
     people_high: float = 5.0  # the picture's height in people, where none is known
     change_contrast: int = 9  # grey levels
     changed_share: float = 0.06  # of a tile, for it to count as changed
     moving_camera: float = 0.1  # px a frame from which seeds start with the camera's motion
+
+
+OBJECT_SEEDING = SeedingParams(
+    interval=0.06, points_per_cell=2, min_figure=0.0, cells_per_tile=16, min_texture=(1.0, 3.0)
+)
+"""With no detector, trajectories give objects their outlines, and so must cover them."""
 
 
 class AffinityParams(NamedTuple):
@@ -53,6 +70,9 @@ class ClaimParams(NamedTuple):
     evidence_time: float = 0.11  # s of motion that count as one independent observation
     max_evidence: float = 4.0  # logits, of one observation
     side_evidence: float = 1.5  # logits for lying on, or off, the silhouette
+    colour_evidence: float = 1.3  # the weight of a colour's log-odds
+    colour_time: float = 0.15  # s over which they are averaged along a trajectory
+    colour_side: float = 1.2  # the log-odds from which colour alone gives a side
     opacity: float = 0.9  # how far a nearer figure hides those behind it
 
 
@@ -74,6 +94,11 @@ class CutParams(NamedTuple):
     background_coverage: float = 0.3
 
 
+class AnchorParams(NamedTuple):
+    sure: float = 0.7  # the strength of a claim from which a trajectory is tied
+    spread: tuple[float, float] = (0.1, 0.12)  # heights by which a detection puts it elsewhere
+
+
 class ClusterMotionParams(NamedTuple):
     spread: float = 0.095  # heights per second within which points move together
     surprise: float = 0.6  # heights per second by which a velocity may change at once
@@ -81,7 +106,8 @@ class ClusterMotionParams(NamedTuple):
     mature: float = 0.3  # s after which a trajectory has its full weight
     young: float = 0.4  # the weight of a new one
     legs: tuple[float, float, float] = (0.15, 1.2, 4.0)  # weight: least, at the centre, per height
-    floor: float = 0.1  # the weight of a point that is in the cluster by its links alone
+    floor: float = 0.03  # the weight of a point that is in the cluster by its links alone
+    discounts: tuple[float, float] = (0.85, 0.7)  # for moving as the ground does, or a neighbour
     rigidity: float = 0.03  # squared heights: resists growth
 
 

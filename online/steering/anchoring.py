@@ -2,9 +2,13 @@
 
 import numpy as np
 
+from ..geometry import centres, sizes
 from ..numerics.jit import kernel
+from ..params.points import AnchorParams
+from ..trajectories.store import CAPACITY as SLOTS
 from ..trajectories.store import DEPTH, Trajectories
-from .detectlets import CAPACITY
+from .claims import Claims
+from .detectlets import CAPACITY, Detectlets
 from .shapes import likelihood
 
 
@@ -50,3 +54,68 @@ def _anchor(
         for row in range(CAPACITY):
             held[n, row] /= whole
     return held, contained
+
+
+class Anchors:
+    """Ties each trajectory to the detectlet that it lay on when that was last detected (4.6).
+
+    A box may drift, or be dragged off by an occluder, and then claims the wrong trajectories.
+    Those that are tied to it still say where its person is.
+    """
+
+    def __init__(self, params: AnchorParams) -> None:
+        self._params = params
+        self.rows = np.full(SLOTS, -1, np.intp)
+        """Per slot: the detectlet's row, or -1."""
+        self.places = np.zeros((SLOTS, 2), np.float32)
+        """Per slot: where in that detectlet's box it lay, in heights from the centre."""
+
+    def forget(self, slots: np.ndarray) -> None:
+        self.rows[slots] = -1
+
+    def release(self, rows: np.ndarray) -> None:
+        self.rows[np.isin(self.rows, rows)] = -1
+
+    def tie(
+        self, store: Trajectories, owners: np.ndarray, claims: Claims, detectlets: Detectlets
+    ) -> None:
+        """Tie the sure members of the clusters whose boxes a network has just corrected."""
+        if not detectlets.corrected.any():
+            return
+        self.rows[(self.rows >= 0) & detectlets.corrected[self.rows]] = -1
+        slots = store.living()
+        slots = slots[(owners[slots] >= 0) & detectlets.corrected[owners[slots]]]
+        strengths = (claims.strengths[slots] * (claims.rows[slots] == owners[slots, None])).sum(1)
+        slots = slots[strengths > self._params.sure]
+        self.rows[slots] = owners[slots]
+        boxes = detectlets.boxes[owners[slots]]
+        self.places[slots] = (store.positions(1)[slots] - centres(boxes)) / sizes(boxes)[:, 1:]
+
+    def shared(self, store: Trajectories, boxes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """(boxes, rows): the share of a row's trajectories that keep their places in each box."""
+        slots = store.living()
+        slots, now = slots[self.rows[slots] >= 0], store.positions()
+        return _shared(slots, now, self.rows, self.places, boxes, self._params.spread)[:, rows]
+
+
+@kernel
+def _shared(
+    slots: np.ndarray,
+    now: np.ndarray,
+    rows: np.ndarray,
+    places: np.ndarray,
+    boxes: np.ndarray,
+    spread: tuple[float, float],
+) -> np.ndarray:
+    shares, tied = np.zeros((len(boxes), CAPACITY)), np.full(CAPACITY, 2.0)
+    for i in slots:
+        tied[rows[i]] += 1
+    for n in range(len(boxes)):
+        x, y = (boxes[n, 0] + boxes[n, 2]) / 2, (boxes[n, 1] + boxes[n, 3]) / 2
+        scale = 1 / (boxes[n, 3] - boxes[n, 1])
+        for i in slots:
+            off = (((now[i, 0] - x) * scale - places[i, 0]) / spread[0]) ** 2
+            off += (((now[i, 1] - y) * scale - places[i, 1]) / spread[1]) ** 2
+            if off < 16:
+                shares[n, rows[i]] += np.exp(-off / 2) / tied[rows[i]]
+    return shares

@@ -2,15 +2,17 @@
 
 A trajectory that has been inside a box for all their common frames is claimed in full. One that
 crossed into it starts far behind. Both then gain or lose by moving with the detectlet or with
-the background, and by where on the figure they lie.
+the background, by where on the figure they lie, and by their colour.
 """
 
 import numpy as np
 
+from ..frames.pyramid import ImagePyramid
 from ..numerics.jit import kernel
 from ..params.points import ClaimParams
 from ..trajectories.store import CAPACITY, DEPTH, Trajectories
 from .detectlets import Detectlets, FigureLabel
+from .figure_ground import colour_at, figure_odds
 from .shapes import likelihood
 
 PLACES = 3
@@ -26,6 +28,8 @@ class Claims:
         """The probability that the trajectory is on that detectlet's figure."""
         self.sides = np.zeros((CAPACITY, PLACES), np.int8)
         """1 on the pose network's silhouette, -1 well off it, 0 where it has not said."""
+        self.looks = np.zeros((CAPACITY, PLACES), np.float32)
+        """The log-odds, from its colour, that it is on the figure."""
         self._evidence = np.zeros((CAPACITY, PLACES), np.float32)
 
     def forget(self, slots: np.ndarray) -> None:
@@ -46,12 +50,21 @@ class Claims:
         self.sides[slots[sides > 0]] = -1  # one person's figure is another's ground
         self.sides[slots, places] = sides
 
-    def update(self, store: Trajectories, detectlets: Detectlets) -> np.ndarray:
+    def sides_of(self, slots: np.ndarray) -> np.ndarray:
+        """The silhouette's word, or else that of a clear colour."""
+        sides, looks = self.sides.take(slots, 0), self.looks.take(slots, 0)
+        clear = np.abs(looks) > self._params.colour_side
+        return np.where(sides, sides, np.sign(looks).astype(np.int8) * clear)
+
+    def update(
+        self, store: Trajectories, picture: ImagePyramid, detectlets: Detectlets
+    ) -> np.ndarray:
         """Weigh the last step of every trajectory. Returns the slots inside some box."""
         return _update_claims(
             store.living(), store.positions(1), store.positions(), store.age, store.camera.matrix,
-            store.camera.noise, store.history.elapsed(), detectlets, self._params,
-            self.rows, self.strengths, self.sides, self._evidence,
+            store.camera.noise, store.history.elapsed(), picture.luma, picture.half_chroma,
+            detectlets, self._params, self.rows, self.strengths, self.sides, self.looks,
+            self._evidence,
         )  # fmt: skip
 
 
@@ -64,15 +77,19 @@ def _update_claims(
     camera: np.ndarray,
     camera_noise: float,
     step: float,
+    luma: np.ndarray,
+    chroma: np.ndarray,
     detectlets: Detectlets,
     params: ClaimParams,
     claims: np.ndarray,
     strengths: np.ndarray,
     sides: np.ndarray,
+    looks: np.ndarray,
     evidence: np.ndarray,
 ) -> np.ndarray:
     fading, gain = np.exp(-step / params.memory), min(1.0, step / params.evidence_time)
-    rows, _, boxes, velocities, variances, shapes, confidences, corrected, _ = detectlets
+    rows, _, boxes, velocities, variances, shapes, confidences, corrected = detectlets[:8]
+    found_looks, blend = np.empty(PLACES), min(1.0, step / params.colour_time)
     bounds = np.empty((4, len(rows)), np.float32)
     for n, row in enumerate(rows):
         margin = params.margin * (boxes[row, 2] - boxes[row, 0])
@@ -83,7 +100,7 @@ def _update_claims(
     found_evidence, priors, fits = np.empty(PLACES), np.empty(PLACES), np.empty(PLACES)
     for i in living:
         x, y = before[i, 0], before[i, 1]
-        places = 0
+        places, colour = 0, colour_at(luma, chroma, now[i, 0], now[i, 1])
         for n in range(len(rows)):
             if not ((bounds[0, n] <= x) & (x <= bounds[2, n])):
                 continue
@@ -92,9 +109,11 @@ def _update_claims(
             row = rows[n]
             prior = max(likelihood(shapes, boxes, row, x, y), params.min_prior) * confidences[row]
             held, side = (0.0 if age[i] <= 1 or corrected[row] else params.crossed_in), 0
+            look = figure_odds(detectlets.contrasts, boxes, row, y, colour)
             for a in range(PLACES):
                 if claims[i, a] == row:
                     held, side = evidence[i, a], sides[i, a]
+                    look = looks[i, a] + blend * (look - looks[i, a])
             if places == PLACES:
                 weakest = int(np.argmin(priors))
                 if priors[weakest] >= prior:
@@ -103,8 +122,10 @@ def _update_claims(
                 for a in range(weakest, places):
                     found[a], found_sides[a] = found[a + 1], found_sides[a + 1]
                     found_evidence[a], priors[a] = found_evidence[a + 1], priors[a + 1]
+                    found_looks[a] = found_looks[a + 1]
             found[places], found_sides[places] = row, side
             found_evidence[places], priors[places] = held, prior
+            found_looks[places] = look
             places += 1
         for a in range(places, PLACES):
             claims[i, a], strengths[i, a] = -1, 0
@@ -119,8 +140,9 @@ def _update_claims(
             row = found[a]
             noise = (params.speed_noise * (boxes[row, 3] - boxes[row, 1]) * step) ** 2
             noise += params.flow_noise**2
+            loose = variances[row] * step**2 + camera_noise**2
             off = (u - velocities[row, 0] * step) ** 2 + (v - velocities[row, 1] * step) ** 2
-            fits[a] = -params.tails[0] * np.log1p(off / (noise + variances[row] * step**2))
+            fits[a] = -params.tails[0] * np.log1p(off / (noise + loose))
             finest, best = min(finest, noise), max(best, fits[a])
         # Limbs stray from a torso's motion, so a figure's tail is heavier than the background's.
         ground = -params.tails[1] * np.log1p((u * u + v * v) / (finest + camera_noise**2))
@@ -130,7 +152,9 @@ def _update_claims(
             row = found[a]
             held = found_evidence[a] * fading + max(fits[a] - ground, -params.max_evidence) * gain
             claims[i, a], sides[i, a], evidence[i, a] = row, found_sides[a], held
+            looks[i, a] = found_looks[a]
             logit = held + params.side_evidence * found_sides[a]
+            logit += params.colour_evidence * found_looks[a]
             strengths[i, a] = visible * priors[a] * np.exp(logit)
             whole += strengths[i, a]
             visible *= 1 - params.opacity * priors[a]

@@ -52,10 +52,10 @@ def _measure(
             continue
         height = boxes[row, 3] - boxes[row, 1]
         x, y = (boxes[row, 0] + boxes[row, 2]) / 2, (boxes[row, 1] + boxes[row, 3]) / 2
-        expected_u = camera[0, 0] * x + camera[0, 1] * y + camera[0, 2] - x
-        expected_v = camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] - y
-        expected_u += velocities[row, 0] * step
-        expected_v += velocities[row, 1] * step
+        ground_u = camera[0, 0] * x + camera[0, 1] * y + camera[0, 2] - x
+        ground_v = camera[1, 0] * x + camera[1, 1] * y + camera[1, 2] - y
+        expected_u = ground_u + velocities[row, 0] * step
+        expected_v = ground_v + velocities[row, 1] * step
         leeway = (params.surprise * height) ** 2 + detectlets.velocity_variances[row]
         leeway = leeway * step**2 + params.noise[1]
         for n in range(count):
@@ -75,6 +75,20 @@ def _measure(
                 1 + ((us[n] - expected_u) ** 2 + (vs[n] - expected_v) ** 2) / leeway
             )
         tolerance = np.float32((params.spread * height * step) ** 2 + params.noise[0])
+        # The points of the background, or of a passer-by, may outvote the person's own. All are
+        # discounted alike where the person does move with them, so the whole weight stays.
+        whole = weights[:count].sum()
+        for n in range(count):
+            own_u, own_v = us[n] - ground_u, vs[n] - ground_v
+            weights[n] *= 1 - params.discounts[0] / (1 + (own_u**2 + own_v**2) / tolerance)
+            for other in claims[order[bounds[row] + n]]:
+                if other >= 0 and other != row and detectlets.selected[other]:
+                    off = (own_u - velocities[other, 0] * step) ** 2
+                    off += (own_v - velocities[other, 1] * step) ** 2
+                    weights[n] *= 1 - params.discounts[1] / (1 + off / tolerance)
+        whole /= weights[:count].sum()
+        for n in range(count):
+            weights[n] *= whole
         best, u, v = np.float32(0), 0.0, 0.0
         for n in range(0, count, 1 + count // _MODES):
             density = np.float32(0)

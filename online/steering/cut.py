@@ -87,7 +87,7 @@ class SteeringCut:
         """The steered graph and its partitions. After a detection, there are more of them."""
         slots, motion, claimants, due, start = problem
         params, store = self._params, self._store
-        sides = self._claims.sides.take(slots, 0)
+        sides = self._claims.sides_of(slots)
         selected = np.where(detectlets.selected[claimants], claimants, -1)
         graph = steer(motion, selected, sides, params.same_side_boost)
         corrected = self._corrected[start] & (start >= 0)

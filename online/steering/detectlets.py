@@ -25,6 +25,8 @@ class Detectlets(NamedTuple):
     """Whether a network moved the box in the last frame."""
     selected: np.ndarray
     """y of equation 4.9: whether it repels the others."""
+    contrasts: np.ndarray
+    """(BANDS, BINS) each: the log-odds that a colour is the figure's and not its ground's."""
 
 
 class FigureLabel(NamedTuple):

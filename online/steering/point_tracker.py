@@ -10,12 +10,15 @@ from ..frames.pyramid import ImagePyramid
 from ..probe import Probe
 from ..settings import Settings
 from ..trajectories.affinity import Affinities
+from ..trajectories.recovery import Recovery
 from ..trajectories.seeding import changed_tiles, reseed
 from ..trajectories.store import CAPACITY, Trajectories
 from ..variants import VARIANTS
 from .ablations import cut_of
+from .anchoring import Anchors
 from .claims import Claims
 from .cluster_motion import cluster_motion
+from .detectlets import CAPACITY as DETECTLETS
 from .detectlets import Detectlets, FigureLabel
 from .movers import NO_MOVERS, Movers, cluster_movers, moving
 
@@ -31,6 +34,9 @@ class Clustering:
     """Per slot: the row of the detectlet whose cluster holds it, or a negative number."""
     motion: np.ndarray
     """Per row: see `cluster_motion`."""
+    stirring: np.ndarray
+    """Per row: the share of its cluster that moved against the background."""
+    anchors: Anchors
     movers: Movers
     """What moves outside every cluster. It is looked for every few frames."""
     ended: tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -42,9 +48,12 @@ class PointTracker:
         self._params = params = settings.params
         self._variant, self._probe = VARIANTS[settings.method], probe
         self._motion_only = settings.motion_only
+        self._seeding = params.object_seeding if settings.motion_only else params.seeding
         self.trajectories = Trajectories(history, params.flow)
+        self._recovery = Recovery(self.trajectories, params.recovery, params.flow)
         self.affinities = Affinities(self.trajectories, settings.window, params.affinity)
         self.claims = Claims(params.claims)
+        self._anchors = Anchors(params.anchors)
         self._cut = cut_of(self._variant)(self.affinities, self.claims, params.cut, probe)
         self.changed = NO_CHANGE
         """The tiles that changed in the last step."""
@@ -56,15 +65,18 @@ class PointTracker:
         store.extend(previous, picture)
         self.changed = NO_CHANGE
         if previous is not None:
-            seeding = self._params.seeding
-            self.changed = changed_tiles(previous, picture, store.camera.matrix, seeding)
+            self.changed = changed_tiles(previous, picture, store.camera.matrix, self._seeding)
         return len(store.living()) > len(store.lost)
 
-    def cut(self, detectlets: Detectlets) -> Clustering:
+    def cut(self, picture: ImagePyramid, detectlets: Detectlets) -> Clustering:
         """Weigh the claims and the affinities, and cut the steered graph."""
         store, params, owners = self.trajectories, self._params, self._cut.owners
         ended = store.positions(1)[store.lost], owners[store.lost], self.claims.rows[store.lost]
-        inside, stray = self.claims.update(store, detectlets), moving(store, params.movers)
+        with self._probe.stage("Trajectories"):
+            self._recovery.note_losses(owners)
+            self._recovery.resume(picture, detectlets.velocities)
+        inside = self.claims.update(store, picture, detectlets)
+        stray = moving(store, params.movers)
         with self._probe.stage("Affinities"):
             watched = np.zeros(CAPACITY, bool)
             watched[inside] = watched[stray] = True
@@ -74,13 +86,17 @@ class PointTracker:
             self._cut.update(inside, detectlets)
         store.assign(np.where(owners >= 0, detectlets.ids[owners], 0))
 
+        self._anchors.tie(store, owners, self.claims, detectlets)
+
         movers = NO_MOVERS
         self._since_movers += store.history.elapsed()
         if self._since_movers >= params.movers.interval and not self._motion_only:
             self._since_movers = 0.0
             movers = cluster_movers(self.affinities, stray[owners[stray] < 0], params)
         motion = cluster_motion(store, owners, self.claims, detectlets, params.cluster_motion)
-        return Clustering(store, owners, motion * self._variant.follow_clusters, movers, ended)
+        motion *= self._variant.follow_clusters
+        stirring = _members(owners[stray]) / (_members(owners) + 1)
+        return Clustering(store, owners, motion, stirring, self._anchors, movers, ended)
 
     def label_figures(self, figures: Iterable[FigureLabel]) -> None:
         for figure in figures:
@@ -90,20 +106,27 @@ class PointTracker:
         """Free the trajectories of detectlets that have ended."""
         if len(rows):
             self.claims.release(rows)
+            self._anchors.release(rows)
+            self._recovery.release(rows)
             freed = np.isin(self._cut.owners, rows)
             self._cut.forget(np.flatnonzero(freed))
             self.trajectories.assign(self.trajectories.owner * ~freed)
 
     def reseed(self, picture: ImagePyramid, detectlets: Detectlets, share: float) -> None:
-        store, params = self.trajectories, self._params.seeding
+        store, params = self.trajectories, self._seeding
+        self._recovery.suspend()
         self._since_seeding += store.history.elapsed()
         living = len(store.living())
         urgent = len(store.lost) > params.urgent_loss * living or not living
         if self._since_seeding < params.interval and not urgent:
             return
         self._since_seeding = 0.0
-        people = detectlets.boxes[detectlets.rows], detectlets.velocities[detectlets.rows]
-        slots = reseed(store, picture, *people, self.changed, share, params)
+        slots = reseed(store, picture, detectlets, self.changed, share, params)
         self.claims.forget(slots)
+        self._anchors.forget(slots)
         self._cut.forget(slots)
         self.affinities.set_disparities(slots, np.nan)
+
+
+def _members(owners: np.ndarray) -> np.ndarray:
+    return np.bincount(owners[owners >= 0], minlength=DETECTLETS)

@@ -10,6 +10,9 @@ from ..numerics.simd import fill, load, store, total
 from ..params.points import FlowParams
 
 SIDE = 8
+SCRATCH = 4 * SIDE * SIDE
+_SUPPORT = 20.0
+"""Grey levels from a patch's centre at which a pixel has half its weight."""
 _REACH = BORDER - SIDE // 2 - 2
 """How far outside a level a patch's centre may lie."""
 _GUIDED = (0, 1, LEVELS - 1)
@@ -26,19 +29,64 @@ def track_points(
     points: np.ndarray,
     guesses: np.ndarray | None = None,
     params: FlowParams = _DEFAULT,
+    heights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Follow (n, 2) points into the next picture, given their expected (n, 2) displacements.
 
+    Patches grow with the (n,) `heights` of the people that they are on.
     Returns the new points, and which of them passed the forward-backward check.
     """
     points = np.ascontiguousarray(points, f32).reshape(-1, 2)
     tops = _UNGUIDED if guesses is None else _GUIDED
     guesses = np.zeros_like(points) if guesses is None else np.ascontiguousarray(guesses, f32)
     moved, passed = np.empty_like(points), np.empty(len(points), np.bool_)
-    scratch = np.empty(3 * SIDE * SIDE, f32)
+    scratch = np.empty(SCRATCH, f32)
     atlases = previous.atlas, current.atlas
-    _track(*atlases, current.layout, points, guesses, tops, scratch, moved, passed, params)
+    heights = np.zeros(len(points), f32) if heights is None else heights
+    _track(*atlases, current.layout, points, guesses, heights, tops, scratch, moved, passed, params)
     return moved, passed
+
+
+def find_again(
+    earlier: ImagePyramid,
+    current: ImagePyramid,
+    points: np.ndarray,
+    expected: np.ndarray,
+    heights: np.ndarray,
+    params: FlowParams,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Seek an earlier picture's patches near where they are `expected`; those not found stay."""
+    moved, found = expected.copy(), np.zeros(len(points), np.bool_)
+    _find(earlier.atlas, current.atlas, current.layout, points, heights, moved, found, params)
+    return moved, found
+
+
+@kernel
+def _find(
+    before: np.ndarray,
+    after: np.ndarray,
+    layout: np.ndarray,
+    points: np.ndarray,
+    heights: np.ndarray,
+    moved: np.ndarray,
+    found: np.ndarray,
+    params: FlowParams,
+) -> None:
+    scratch = np.empty(SCRATCH, f32)
+    for i in range(len(points)):
+        x, y, level = points[i, 0], points[i, 1], _finest(heights[i], params)
+        u, v = moved[i, 0] - x, moved[i, 1] - y
+        du, dv, misfit = _descend(before, after, layout, x, y, u, v, level, level, scratch, params)
+        reach = params.recovery_reach[0] + params.recovery_reach[1] * heights[i]
+        inside = 0 <= x + du <= layout[0, 1] - 1 and 0 <= y + dv <= layout[0, 2] - 1
+        if inside and misfit < params.recovery_misfit and np.hypot(du - u, dv - v) < reach:
+            moved[i, 0], moved[i, 1], found[i] = x + du, y + dv, True
+
+
+@kernel
+def _finest(height: float, params: FlowParams) -> int:
+    """The level of the pyramid whose patches suit a person of this height."""
+    return (height > params.patch_height) + (height > 2 * params.patch_height)
 
 
 @kernel
@@ -48,6 +96,7 @@ def _track(
     layout: np.ndarray,
     points: np.ndarray,
     guesses: np.ndarray,
+    heights: np.ndarray,
     tops: tuple[int, int, int],
     scratch: np.ndarray,
     moved: np.ndarray,
@@ -67,16 +116,23 @@ def _track(
         ):
             passed[i] = True
             continue
-        for top in tops:
-            du, dv, misfit = _descend(before, after, layout, x, y, u, v, top, scratch, params)
-            far = abs(du - u) + abs(dv - v) > params.quick_reach
-            if top == 0 and (misfit > params.quick_misfit or far):
+        low, tried = _finest(heights[i], params), -1
+        for start in tops:
+            top = min(low + start, LEVELS - 1)
+            if top == tried:
+                continue
+            tried = top
+            du, dv, misfit = _descend(before, after, layout, x, y, u, v, top, low, scratch, params)
+            far = abs(du - u) + abs(dv - v) > params.quick_reach * (1 << low)
+            if top == low and (misfit > params.quick_misfit or far):
                 continue
             to_x, to_y = x + du, y + dv
             if misfit > 1 or not (0 <= to_x <= width - 1 and 0 <= to_y <= height - 1):
                 continue
-            bu, bv, _ = _descend(after, before, layout, to_x, to_y, -u, -v, top, scratch, params)
-            if (du + bu) ** 2 + (dv + bv) ** 2 < params.round_trip**2:
+            bu, bv, _ = _descend(
+                after, before, layout, to_x, to_y, -u, -v, top, low, scratch, params
+            )
+            if (du + bu) ** 2 + (dv + bv) ** 2 < (params.round_trip * (1 << low)) ** 2:
                 # Averaging the two directions cancels the bias of interpolating only one side.
                 moved[i, 0] = min(max(x + (du - bu) / 2, 0), width - 1)
                 moved[i, 1] = min(max(y + (dv - bv) / 2, 0), height - 1)
@@ -93,21 +149,31 @@ def patch_corner(origin: int, stride: int, x: float, y: float) -> int:
 @kernel
 def structure(
     atlas: np.ndarray, corner: int, scratch: np.ndarray
-) -> tuple[np.float32, np.float32, np.float32]:
-    """Keep a patch and its Sobel gradients in `scratch`, and return their sums xx, xy, yy."""
-    stride = atlas.shape[1]
-    xx, xy, yy = fill(0), fill(0), fill(0)
+) -> tuple[np.float32, np.float32, np.float32, np.float32]:
+    """Keep a patch, its weights and its weighted Sobel gradients in `scratch`.
+
+    A pixel unlike the centre weighs less, since it is often on the other side of an outline.
+    Returns the weighted sums of xx, xy, yy and 1.
+    """
+    stride, flat = atlas.shape[1], atlas.reshape(-1)
+    middle = corner + (SIDE // 2 - 1) * (stride + 1)
+    centre = f32(flat[middle]) + f32(flat[middle + 1])
+    centre = (centre + f32(flat[middle + stride]) + f32(flat[middle + stride + 1])) / f32(4)
+    xx, xy, yy, mass, width = fill(0), fill(0), fill(0), fill(0), f32(_SUPPORT**2)
     _, slope_above, above = _line(atlas, corner - stride)
     pixels, slope, here = _line(atlas, corner)
     for row in range(SIDE):
         next_pixels, slope_below, below = _line(atlas, corner + (row + 1) * stride)
         gx, gy = (slope_above + slope_below) * 0.25 + slope * 0.5, (below - above) * 0.5
-        store(scratch, 3 * SIDE * row, pixels)
-        store(scratch, 3 * SIDE * row + SIDE, gx)
-        store(scratch, 3 * SIDE * row + 2 * SIDE, gy)
-        xx, xy, yy = xx + gx * gx, xy + gx * gy, yy + gy * gy
+        weight = width / ((here - centre) * (here - centre) + width)
+        wx, wy, at = weight * gx, weight * gy, 4 * SIDE * row
+        store(scratch, at, pixels)
+        store(scratch, at + SIDE, wx)
+        store(scratch, at + 2 * SIDE, wy)
+        store(scratch, at + 3 * SIDE, weight)
+        xx, xy, yy, mass = xx + wx * gx, xy + wx * gy, yy + wy * gy, mass + weight
         pixels, slope_above, slope, above, here = next_pixels, slope, slope_below, here, below
-    return total(xx), total(xy), total(yy)
+    return total(xx), total(xy), total(yy), total(mass)
 
 
 @kernel
@@ -137,24 +203,25 @@ def _descend(
     u: np.float32,
     v: np.float32,
     top: int,
+    low: int,
     scratch: np.ndarray,
     params: FlowParams,
 ) -> tuple[np.float32, np.float32, np.float32]:
-    """Refine a displacement from level `top` down. A misfit above 1 is not the same patch."""
+    """Refine a displacement from level `top` to `low`. A misfit above 1 is not the same patch."""
     stride = source.shape[1]
     misfit = f32(np.inf)
-    for level in range(top, -1, -1):
+    for level in range(top, low - 1, -1):
         origin, width, height = layout[level, 0], layout[level, 1], layout[level, 2]
         shrink = f32(1) / f32(1 << level)
         column, line = int(x * shrink), int(y * shrink)
         corner = patch_corner(origin, stride, column, line)
-        xx, xy, yy = structure(source, corner, scratch)
+        xx, xy, yy, mass = structure(source, corner, scratch)
         # Damping keeps the guess along an edge, where the patch says nothing.
         damping = f32(params.damping[0]) * (xx + yy) + f32(params.damping[1])
         xx, yy = xx + damping, yy + damping
         inverse = f32(1) / (xx * yy - xy * xy)
         du, dv = u * shrink, v * shrink
-        enough = f32(params.converged[0] if level == 0 else params.converged[1])
+        enough = f32(params.converged[0] if level == low else params.converged[1])
         squares = fill(0)
         for _ in range(params.iterations):
             if not (-_REACH < column + du < width + _REACH - 1):
@@ -171,10 +238,10 @@ def _descend(
                 at += stride
                 left = load(target, at)
                 lower = left + (load(target, at + 1) - left) * across
-                error = upper + (lower - upper) * down - load(scratch, 3 * SIDE * row)
-                along_x = along_x + error * load(scratch, 3 * SIDE * row + SIDE)
-                along_y = along_y + error * load(scratch, 3 * SIDE * row + 2 * SIDE)
-                squares = squares + error * error
+                error = upper + (lower - upper) * down - load(scratch, 4 * SIDE * row)
+                along_x = along_x + error * load(scratch, 4 * SIDE * row + SIDE)
+                along_y = along_y + error * load(scratch, 4 * SIDE * row + 2 * SIDE)
+                squares = squares + error * error * load(scratch, 4 * SIDE * row + 3 * SIDE)
                 upper = lower
             bx, by = total(along_x), total(along_y)
             step_u, step_v = (yy * bx - xy * by) * inverse, (xx * by - xy * bx) * inverse
@@ -183,5 +250,5 @@ def _descend(
                 break
         u, v = du / shrink, dv / shrink
         shift, noise = params.tolerance
-        misfit = total(squares) / (f32(shift) * (xx + yy) + f32(noise * SIDE * SIDE))
+        misfit = total(squares) / (f32(shift) * (xx + yy) + f32(noise) * mass)
     return u, v, misfit

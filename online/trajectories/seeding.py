@@ -1,4 +1,4 @@
-"""Where trajectories start: densely on people and on change, sparsely on the background."""
+"""Where trajectories start: densely inside figures and on change, sparsely on the background."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,10 @@ from ..frames.pyramid import ImagePyramid
 from ..geometry import centres
 from ..numerics.jit import kernel
 from ..params.points import SeedingParams
-from .flow import SIDE, patch_corner, structure
+from ..steering.detectlets import Detectlets
+from ..steering.figure_ground import colour_at, figure_odds
+from ..steering.shapes import likelihood
+from .flow import SCRATCH, SIDE, patch_corner, structure
 from .store import CAPACITY, Trajectories
 
 CHANGE_TILE = 32
@@ -38,17 +41,16 @@ def changed_tiles(
 def reseed(
     trajectories: Trajectories,
     picture: ImagePyramid,
-    boxes: np.ndarray,
-    velocities: np.ndarray,
+    detectlets: Detectlets,
     changed: np.ndarray,
     share: float,
     params: SeedingParams,
 ) -> np.ndarray:
     """Fill gaps, thin out crowded places, and return the new slots.
 
-    `boxes` (n, 4) and `velocities` (n, 2) against the background are the people's, and `changed`
-    marks the change map's tiles that get dense points. `share` scales the number of points.
+    `changed` marks the change map's tiles that get dense points. `share` scales their number.
     """
+    boxes, velocities = detectlets.boxes[detectlets.rows], detectlets.velocities[detectlets.rows]
     if trajectories.camera.motion:
         velocities = (
             velocities + trajectories.camera.flow(centres(boxes)) / trajectories.history.elapsed()
@@ -81,8 +83,8 @@ def reseed(
     origins, kept = np.empty(CAPACITY, np.intp), np.zeros(CAPACITY, np.bool_)
     turn = trajectories.history.tick if len(living) > params.background_cells // 8 else -1
     count = _fill_cells(
-        picture.atlas, picture.layout, regions, len(boxes), turn, points, len(living), origins,
-        kept, params,
+        picture.atlas, picture.layout, picture.luma, picture.half_chroma, regions, detectlets, turn,
+        points, len(living), origins, kept, params,
     )  # fmt: skip
     new, origins = points[:, len(living) : count].T, origins[len(living) : count]
     guesses = regions[origins, 6:]
@@ -97,8 +99,10 @@ def reseed(
 def _fill_cells(
     atlas: np.ndarray,
     layout: np.ndarray,
+    luma: np.ndarray,
+    chroma: np.ndarray,
     regions: np.ndarray,
-    people: int,
+    detectlets: Detectlets,
     turn: int,
     points: np.ndarray,
     count: int,
@@ -107,8 +111,8 @@ def _fill_cells(
     params: SeedingParams,
 ) -> int:
     """Lay a grid on each region: keep each cell's oldest points, and seed the empty cells."""
-    width, height = layout[0, 1], layout[0, 2]
-    scratch = np.empty(3 * SIDE * SIDE, np.float32)
+    width, height, people = layout[0, 1], layout[0, 2], len(detectlets.rows)
+    scratch = np.empty(SCRATCH, np.float32)
     occupancy = np.empty(_MAX_CELLS**2, np.int32)
     for r in range(len(regions)):
         x1, y1, x2, y2 = regions[r, 0], regions[r, 1], regions[r, 2], regions[r, 3]
@@ -123,7 +127,7 @@ def _fill_cells(
                 row = min(int((y - y1) / cell_height), rows - 1)
                 cell = row * columns + min(int((x - x1) / cell_width), columns - 1)
                 occupancy[cell] += 1
-                kept[i] |= occupancy[cell] <= (1 if background else 2)
+                kept[i] |= occupancy[cell] <= (1 if background else params.points_per_cell)
         for cell in range(rows * columns):
             if occupancy[cell] or count == len(kept):
                 continue
@@ -134,9 +138,17 @@ def _fill_cells(
             for spot in range(3):
                 x = int(x1 + (cell % columns + (0.5, 0.2, 0.8)[spot]) * cell_width)
                 y = int(y1 + (cell // columns + (0.5, 0.25, 0.75)[spot]) * cell_height)
-                if 2 <= x < width - 2 and 2 <= y < height - 2:
+                if not (2 <= x < width - 2 and 2 <= y < height - 2):
+                    continue
+                if r < people:
+                    wanted = _on_figure(luma, chroma, detectlets, detectlets.rows[r], x, y, params)
+                else:
+                    wanted = background or not (
+                        params.min_figure and _in_any(regions[:people], x, y)
+                    )
+                if wanted:
                     corner = patch_corner(layout[0, 0], atlas.shape[1], x, y)
-                    xx, xy, yy = structure(atlas, corner, scratch)
+                    xx, xy, yy, _ = structure(atlas, corner, scratch)
                     texture = (xx + yy) / 2 - np.sqrt((xx - yy) ** 2 / 4 + xy * xy)
                     if texture > best:
                         best, found = params.centre_bias * texture, True
@@ -145,3 +157,32 @@ def _fill_cells(
                 origins[count] = r
                 count += 1
     return count
+
+
+@kernel
+def _on_figure(
+    luma: np.ndarray,
+    chroma: np.ndarray,
+    detectlets: Detectlets,
+    row: int,
+    x: int,
+    y: int,
+    params: SeedingParams,
+) -> bool:
+    """By its place in the box, and by the colours at it and beside it. Outlines lose points."""
+    boxes, odds = detectlets.boxes, np.inf
+    inset = params.inset * (boxes[row, 3] - boxes[row, 1])
+    for side in range(-1, 2):
+        colour = colour_at(luma, chroma, min(max(x + side * inset, 0), luma.shape[1] - 1), y)
+        odds = min(odds, figure_odds(detectlets.contrasts, boxes, row, y, colour))
+    prior = likelihood(detectlets.shapes, boxes, row, x, y)
+    figure = prior * np.exp(odds)
+    return figure >= params.min_figure * (figure + 1 - prior)
+
+
+@kernel
+def _in_any(boxes: np.ndarray, x: int, y: int) -> bool:
+    inside = False
+    for n in range(len(boxes)):
+        inside |= boxes[n, 0] <= x < boxes[n, 2] and boxes[n, 1] <= y < boxes[n, 3]
+    return inside

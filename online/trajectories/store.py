@@ -35,6 +35,8 @@ class Trajectories:
         self.camera = CameraMotion()
         self.lost = np.empty(0, np.intp)
         """The slots that failed in the last step. They stay readable until the next `seed`."""
+        self.suspended = np.empty(0, np.intp)
+        """The slots that failed lately, and are kept for `recovery.py` to pick up again."""
         self._living = np.empty(0, np.intp)
         self._serials_used = 0
         self._lost_serials = np.empty(0, np.int64)
@@ -51,19 +53,20 @@ class Trajectories:
         """Follow into the history's newest frame. With no previous picture, every one ends."""
         slots = self._living
         if previous is None:
-            self.lost = slots[:0]
+            self.lost, self._lost_serials = slots[:0], self._lost_serials[:0]
             self.camera = CameraMotion()
             self.end(np.ones(len(slots), bool))
+            self.abandon(np.ones(len(self.suspended), bool))
             return
         step = self.history.elapsed()
         start = self.positions(1).take(slots, 0)
-        moved, passed = track_points(
-            previous, current, start, self.velocity.take(slots, 0) * step, self._flow
-        )
+        guesses, owned = self.velocity.take(slots, 0) * step, self.owner[slots] > 0
+        heights = self.unit[slots] * owned
+        moved, passed = track_points(previous, current, start, guesses, self._flow, heights)
         scatter(self.positions(), slots, moved)
         scatter(self.velocity, slots, (moved - start) / step)
         self.age[slots] += 1
-        usable = passed & (self.owner[slots] == 0)
+        usable = passed & ~owned
         self.stray[slots] = self.camera.fit(start, moved, usable, current)
         self.lost = slots[~passed]
         self._lost_serials = self.serial[self.lost]
@@ -73,6 +76,25 @@ class Trajectories:
         """End the living trajectories that a boolean array marks."""
         self.serial[self._living[which]] = 0
         self._living = self._living[~which]
+
+    def suspend(self, which: np.ndarray) -> None:
+        """Keep the slots of the `lost` trajectories that a boolean array marks."""
+        self.serial[self.lost[which]] = self._lost_serials[which]
+        self.suspended = np.concatenate([self.suspended, self.lost[which]])
+
+    def abandon(self, which: np.ndarray) -> None:
+        """End the suspended trajectories that a boolean array marks."""
+        self.serial[self.suspended[which]] = 0
+        self.suspended = self.suspended[~which]
+
+    def carry(self, points: np.ndarray, found: np.ndarray) -> None:
+        """Give the suspended trajectories their newest points. Those `found` there live again."""
+        slots = self.suspended
+        scatter(self.positions(), slots, np.clip(points, 0, self.history.size - 1))
+        self.age[slots] += 1
+        living = np.concatenate([self._living, slots[found]])
+        self._living = living[np.argsort(self.serial[living], kind="stable")]
+        self.suspended = slots[~found]
 
     def assign(self, owners: np.ndarray) -> None:
         self.owner[:] = owners

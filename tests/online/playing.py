@@ -7,6 +7,7 @@ import numpy as np
 
 from steertrack.online import Settings, Tracker
 from steertrack.online.geometry import iou
+from steertrack.online.steering import detectlets, figure_ground, shapes
 from steertrack.tools import synthetic
 
 
@@ -57,6 +58,19 @@ def play(scene, rate=1, settings=None, *, pose=False, delay=0, alter=None, detec
     played.tracklets += ending.tracklets
     played.changes += ending.changes
     return played
+
+
+def detectlets_at(*boxes, velocity=(0, 0)):
+    """Sure detectlets in the first rows, of which no colour is known."""
+    count, every = detectlets.CAPACITY, np.tile([0.0, 0, 1, 1], (detectlets.CAPACITY, 1))
+    every[: len(boxes)] = np.reshape(boxes, (-1, 4))
+    return detectlets.Detectlets(
+        np.arange(len(boxes)), np.arange(count) + 1, every,
+        np.tile(np.array(velocity, float), (count, 1)), np.zeros(count),
+        np.tile(shapes.PERSON, (count, 1, 1)), np.ones(count), np.zeros(count, bool),
+        np.ones(count, bool),
+        np.zeros((count, figure_ground.BANDS, figure_ground.BINS), np.float32),
+    )  # fmt: skip
 
 
 def texture(seed, height=120, width=160):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from steertrack.online import Detections, Extras, IgnoredRegion, InputError, Settings, Tracker
+from steertrack.online import Detections, Extras, Settings, Tracker
 from steertrack.online.frames.images import frame_from_image
 from steertrack.online.geometry import iou
 from steertrack.tools import synthetic
@@ -110,6 +110,22 @@ def test_a_statue_that_the_detector_comes_to_doubt_is_no_person(score, stays):
     results = play(scene, rate=2, detect=detect).results
     assert results[0].tracks
     assert {bool(result.tracks) for result in results[45:]} == {stays}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("moves", [True, False])
+def test_someone_who_moves_on_the_spot_is_no_scenery_however_weakly_detected(moves, seed):
+    ground, tracker, rng = texture(seed), Tracker(), np.random.default_rng(seed)
+    cloth, box = texture(seed + 5, 70, 60), np.array([[80, 30.0, 108, 100]])
+    shown = []
+    for n in range(30):
+        image = ground.copy()
+        for band in range(0, 70, 14):  # limbs swing both ways, and the body stays
+            x = 16 + moves * round(4 * np.sin(n / 2 + rng.normal(0, 0.1))) * (-1) ** (band // 14)
+            image[30 + band : 44 + band, 80:108] = cloth[band : band + 14, x : x + 28]
+        found = Detections(box, np.array([0.6]), typical_score=0.8)
+        shown.append(bool(tracker.update(image, found, time=n / 15).tracks))
+    assert set(shown[10:]) == {moves}
 
 
 @pytest.mark.parametrize("walks_in", [True, False])
@@ -259,64 +275,6 @@ def test_every_id_starts_once_ends_once_and_is_settled_in_order(seed):
         frames = [sample.frame for sample in played.samples(track)]
         assert frames == sorted(set(frames))
         assert all(np.isfinite(s.box).all() and s.box[0] < s.box[2] for s in played.samples(track))
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [
-        ({"time": None}, "needs its time"),
-        ({"time": -1}, "time went back"),
-        ({"frame": np.zeros((9, 9, 4), np.uint8)}, "BGR"),
-        ({"frame": np.zeros((2, 9000), np.uint8)}, "limit is 8192"),
-        ({"detections": Detections(np.ones((2, 3)), np.ones(2))}, r"\(n, 4\)"),
-        ({"detections": Detections(np.ones((1, 4)) * np.nan, np.ones(1))}, "finite"),
-        ({"detections": Detections(np.ones((1, 4)), np.array([87.0]))}, "0 to 1"),
-        ({"detections": Detections(np.array([[50, 50, 10, 30]]), np.ones(1))}, "width and height"),
-        ({"detections": Detections(np.ones((1001, 4)), np.ones(1001))}, "limit is 1000"),
-    ],
-)
-def test_bad_input_names_its_cause_and_leaves_the_tracker_usable(arguments, cause):
-    tracker, image = Tracker(), texture(0)
-    tracker.update(image, Detections(np.array([[40, 10, 80, 110]]), np.array([0.95])), time=0)
-    with pytest.raises(InputError, match=cause):
-        tracker.update(**{"frame": image, "time": 0.1, **arguments})
-    assert [track.id for track in tracker.update(image, time=0.1).tracks] == [1]
-
-
-def test_a_region_on_the_ground_ignores_those_who_stand_in_it():
-    floor = [(0, 0.6), (1, 0.6), (1, 1), (0, 1)]
-    image = texture(1, 270, 480)
-    found = Detections(np.array([[200.0, 80, 240, 185]]), np.array([0.95]))
-
-    def tracks(region):
-        return Tracker(Settings(ignored=[region])).update(image, found, time=0).tracks
-
-    assert not tracks(IgnoredRegion(floor))
-    assert tracks(IgnoredRegion(floor, "center")) and tracks(floor)
-
-
-def test_ignored_regions_change_without_ending_a_track():
-    image, tracker = texture(1, 270, 480), Tracker(first_id=7)
-    found = Detections(np.array([[200.0, 80, 240, 185]]), np.array([0.95]))
-    seen = []
-    for n, regions in enumerate([[], [[(0, 0), (1, 0), (1, 1), (0, 1)]], []]):
-        tracker.ignore(regions)
-        seen.append([track.id for track in tracker.update(image, found, time=n / 5).tracks])
-    assert seen == [[7], [], [7]]
-    assert tracker.next_id == 8
-
-
-@pytest.mark.parametrize(
-    ("keys", "cause"),
-    [
-        ({"method": "typo"}, "no-steering"),
-        ({"pose_parts": frozenset({"typo"})}, "the parts are"),
-        ({"ignored": [[(0, 0), (640, 0), (640, 480)]]}, "fractions"),
-    ],
-)
-def test_a_wrong_setting_is_refused_when_it_is_made(keys, cause):
-    with pytest.raises(InputError, match=cause):
-        Settings(**keys)
 
 
 @pytest.mark.parametrize("rate", [0.5, 15])

@@ -19,6 +19,7 @@ from pathlib import Path
 from steertrack.online import Settings
 from steertrack.online.identity.logistic import FITTED, Weights
 from steertrack.online.params import Params
+from steertrack.online.variants import VARIANTS, Method
 
 from ..evaluation.clips import DETECTIONS, Clip, find_clips
 from ..evaluation.replay import prepare
@@ -45,12 +46,17 @@ Recorded = list[tuple[Clip, dict[str, Examples]]]
 
 
 def record(
-    pool: Executor, clips: Sequence[Clip], detectors: Sequence[str], partial: Sequence[str]
+    pool: Executor,
+    clips: Sequence[Clip],
+    detectors: Sequence[str],
+    partial: Sequence[str],
+    settings: Settings,
 ) -> Recorded:
     recipes = [Recipe(detector, pose=True) for detector in detectors]
     recipes += [*(Recipe(detectors[0], copy=copy) for copy in COPIES), *FROM_FILES]
+    recipes.append(Recipe(detectors[0], rate=1))
     jobs = [
-        (clip, pool.submit(play, clip, recipe, Settings(), clip.name in partial))
+        (clip, pool.submit(play, clip, recipe, settings, clip.name in partial))
         for recipe, clip in product(recipes, clips)
         if recipe.detector or any(clip.folder.rglob(DETECTIONS))
     ]
@@ -67,13 +73,18 @@ def fit_models(recorded: Recorded) -> Weights:
 
 
 def held_out(
-    pool: Executor, recorded: Recorded, scenes: dict[Clip, str], detector: str, out: Path | None
+    pool: Executor,
+    recorded: Recorded,
+    scenes: dict[Clip, str],
+    detector: str,
+    out: Path | None,
+    method: Method,
 ) -> str:
     """A table of each clip's figures under weights that never met its scene."""
     jobs = {}
     for clip, scene in scenes.items():
         weights = fit_models([run for run in recorded if scenes[run[0]] != scene])
-        settings = Settings(params=Params(weights=weights))
+        settings = Settings(method=method, params=Params(weights=weights))
         jobs[clip] = pool.submit(play, clip, Recipe(detector, pose=True), settings, record=False)
     figures = []
     for clip, job in jobs.items():
@@ -95,6 +106,7 @@ def main() -> None:
     parser.add_argument("--far-unlabelled", nargs="*", default=[], metavar="CLIP")
     parser.add_argument("--same-scene", nargs="*", default=[], metavar="CLIP")
     parser.add_argument("--out", type=Path, help="a folder for the held-out clips' boxes")
+    parser.add_argument("--method", choices=VARIANTS, default="full", help="an ablation to fit")
     options = parser.parse_args()
     clips = find_clips(options.clips)
     if unknown := {*options.far_unlabelled, *options.same_scene} - {clip.name for clip in clips}:
@@ -102,12 +114,14 @@ def main() -> None:
     scenes = {clip: "" if clip.name in options.same_scene else clip.name for clip in clips}
     prepare()  # once, and not in every process at the same time
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-        recorded = record(pool, clips, options.detector, options.far_unlabelled)
+        settings = Settings(method=options.method)
+        recorded = record(pool, clips, options.detector, options.far_unlabelled, settings)
         print(json.dumps(fit_models(recorded), indent=2), flush=True)
         if len(set(scenes.values())) > 1:
-            print(
-                held_out(pool, recorded, scenes, options.detector[0], options.out), file=sys.stderr
+            table = held_out(
+                pool, recorded, scenes, options.detector[0], options.out, options.method
             )
+            print(table, file=sys.stderr)
 
 
 if __name__ == "__main__":

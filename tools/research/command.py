@@ -90,6 +90,18 @@ def motion(clips: Clips) -> None:
 
 
 @app.command()
+def trajectories(
+    clip: Annotated[Path, typer.Argument(help="A clip with labelled masks.")],
+    detections: Annotated[Path, typer.Argument(help="A det.txt, which is used once a second.")],
+    scale: Annotated[float, typer.Option(help="From the detections' pixels to the clip's.")] = 1.0,
+) -> None:
+    """How long points last on people, and how much of a cluster is its person."""
+    from .trajectories import report
+
+    print(report(clip, detections, scale))
+
+
+@app.command()
 def clustering(
     scenes: Annotated[int, typer.Option(min=1, max=1000, help="Per experiment.")] = 18,
 ) -> None:

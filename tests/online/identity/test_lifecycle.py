@@ -4,7 +4,9 @@ import pytest
 from steertrack.online import Settings
 from steertrack.online.identity.ignored import IgnoredRegions
 from steertrack.online.identity.lifecycle import TrackLifecycle
+from steertrack.online.identity.logistic import LogisticModels
 from steertrack.online.identity.records import Status
+from steertrack.online.probe import Probe
 from tests.online.identity.tables import ACROSS, BOX, FPS, detect, new_table, spawn, step
 
 SETTINGS = Settings(window=1.0, occlusion_limit=3.0)
@@ -101,11 +103,28 @@ def test_only_an_unproven_track_is_withdrawn(life, detections, withdrawn):
     assert tracklet.ended and bool(tracklet.samples) != withdrawn
 
 
+def untied(boxes, rows):
+    return np.zeros((len(boxes), len(rows)))
+
+
+def test_a_newcomer_who_carries_a_lost_tracks_trajectories_continues_it_from_further_away():
+    def merges(shift, share):
+        life = Life()
+        life.logits = LogisticModels(None, Probe()).logits
+        life.miss(life.person())
+        step(life.table, frames=5)
+        life.person(BOX + shift * ACROSS, detections=1)
+        return bool(life.cycle.merge(lambda boxes, rows: untied(boxes, rows) + share))
+
+    tied, loose = (sum(merges(shift, share) for shift in range(0, 400, 20)) for share in (1, 0))
+    assert tied > loose > 0
+
+
 def test_a_newcomer_takes_over_a_lost_track_and_its_id(life):
     life.miss(life.person())
     step(life.table, frames=5)
     young = life.person(BOX + 60 * ACROSS, detections=1)
-    assert [merge[1:] for merge in life.cycle.merge()] == [(2, 1)]
+    assert [merge[1:] for merge in life.cycle.merge(untied)] == [(2, 1)]
     assert life.table.ids[life.table.rows].tolist() == [1]
     life.cycle.end(np.array([young]), 1.0)
     events = life.cycle.take_events()
@@ -130,7 +149,7 @@ def test_tracks_are_kept_apart_whatever_the_model_says(life, why):
             detect(life.table, row)
         if why != "still seen":
             life.miss(row)
-    assert life.cycle.merge() == []
+    assert life.cycle.merge(untied) == []
 
 
 def test_samples_settle_as_they_leave_the_window_but_a_gap_waits_for_its_end(life):

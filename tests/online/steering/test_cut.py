@@ -9,16 +9,16 @@ from steertrack.online.frames.pyramid import ImagePyramid
 from steertrack.online.identity.matching import double_threshold
 from steertrack.online.params import Params
 from steertrack.online.steering import shapes
-from steertrack.online.steering.anchoring import anchor
+from steertrack.online.steering.anchoring import Anchors, anchor
 from steertrack.online.steering.claims import Claims
 from steertrack.online.steering.cluster_motion import GROWTH, SHIFT_X, SHIFT_Y, cluster_motion
-from steertrack.online.steering.detectlets import CAPACITY, Detectlets
+from steertrack.online.steering.detectlets import CAPACITY
 from steertrack.online.steering.pool import BACKGROUND, favourites_of, partitions, select
 from steertrack.online.steering.repulsion import steer
 from steertrack.online.trajectories.store import Trajectories, scatter
 from steertrack.tools import synthetic
 from tests.online.numerics.test_spectral import groups, planted, sparse
-from tests.online.playing import play
+from tests.online.playing import detectlets_at, play
 
 CUT = Params().cut
 BLANK = ImagePyramid(np.zeros((200, 300), np.uint8))
@@ -47,15 +47,13 @@ def parted(seed):
         associations.rows[slots], associations.strengths[slots], CUT.exclusive
     )
     claims = np.where(tracker._tracks.table.detectlets().selected[claims], claims, -1)
-    steered = steer(motion, claims, associations.sides[slots], 0.0)
+    steered = steer(motion, claims, associations.sides_of(slots), 0.0)
     return [clusters(graph) == pytest.approx([0, 1], abs=0.25) for graph in (motion, steered)]
 
 
 def test_steering_parts_people_in_step_whom_motion_alone_does_not():
-    """Of these twelve scenes, motion alone parts four and steering ten."""
-    alone, steered = np.transpose([parted(seed) for seed in range(12)])
-    assert steered.sum() >= max(8, alone.sum() + 4)
-    assert (alone & ~steered).sum() <= 1
+    alone, steered = np.transpose([parted(seed) for seed in range(20)])
+    assert (steered & ~alone).sum() >= 18
 
 
 def test_the_clusters_alone_carry_people_who_cross():
@@ -127,13 +125,7 @@ def stepped(before, after):
     store.history.advance(2, 0.1, BLANK)
     store.age[slots] = 1
     scatter(store.positions(), slots, after)
-    detectlets = Detectlets(
-        np.array([0]), np.ones(CAPACITY, np.int64), np.tile([100.0, 50, 140, 150], (CAPACITY, 1)),
-        np.tile([40.0, 0], (CAPACITY, 1)), np.zeros(CAPACITY),
-        np.tile(shapes.PERSON, (CAPACITY, 1, 1)), np.ones(CAPACITY), np.zeros(CAPACITY, bool),
-        np.ones(CAPACITY, bool),
-    )  # fmt: skip
-    return store, detectlets
+    return store, detectlets_at([100, 50, 140, 150], velocity=(40, 0))
 
 
 def test_claims_follow_place_and_motion():
@@ -141,7 +133,7 @@ def test_claims_follow_place_and_motion():
     store, detectlets = stepped(before, before + np.array([[4, 0], [0, 0], [0, 0], [4, 0], [4, 0]]))
     store.age[4] = 20  # it was there before the box came
     associations = Claims(Params().claims)
-    assert associations.update(store, detectlets).tolist() == [0, 1, 2, 4]
+    assert associations.update(store, BLANK, detectlets).tolist() == [0, 1, 2, 4]
     along, still, corner, _, swept = associations.strengths[:5, 0]
     assert along > 0.95 > swept and along > still > 0.1 > corner
     assert associations.rows[:5, 0].tolist() == [0, 0, 0, -1, 0]
@@ -153,12 +145,42 @@ def test_a_cluster_gives_its_shift_and_growth_despite_outliers():
     after[::4] = before[::4]
     store, detectlets = stepped(before, after)
     associations = Claims(Params().claims)
-    associations.update(store, detectlets)
+    associations.update(store, BLANK, detectlets)
     motion = cluster_motion(
         store, np.where(store.serial > 0, 0, -1), associations, detectlets, Params().cluster_motion
     )[0]
     assert motion[[SHIFT_X, SHIFT_Y]] == pytest.approx([4, -1], abs=0.1)
     assert motion[GROWTH] == pytest.approx(0.01, abs=0.003)
+
+
+@pytest.mark.parametrize(("discounts", "shift"), [((0.85, 0.7), 4), ((0.0, 0.0), 0)])
+def test_the_background_inside_a_box_does_not_outvote_a_walker(discounts, shift):
+    before = np.mgrid[112:130:3, 70:100:3].reshape(2, -1).T * 1.0
+    after = before + (np.arange(len(before))[:, None] % 5 < 2) * [4, 0]
+    store, detectlets = stepped(before, after)
+    detectlets.velocities[:], detectlets.velocity_variances[:] = 0, 50**2
+    claims, params = Claims(Params().claims), Params().cluster_motion._replace(discounts=discounts)
+    claims.rows[:, 0], claims.strengths[:, 0] = 0, 1
+    owners = np.where(store.serial > 0, 0, -1)
+    motion = cluster_motion(store, owners, claims, detectlets, params)[0]
+    assert motion[SHIFT_X] == pytest.approx(shift, abs=0.6)
+
+
+def test_tied_trajectories_know_their_person_after_the_box_has_strayed():
+    before = np.mgrid[112:130:3, 70:100:3].reshape(2, -1).T * 1.0
+    store, detectlets = stepped(before, before + np.array([4, 0]))
+    claims, anchors = Claims(Params().claims), Anchors(Params().anchors)
+    claims.update(store, BLANK, detectlets)
+    owners, rows = np.where(store.serial > 0, 0, -1), np.array([0, 1])
+    boxes = detectlets.boxes[0] + np.array([[4, 0, 4, 0], [44, 0, 44, 0]])
+    anchors.tie(store, owners, claims, detectlets)
+    assert not anchors.shared(store, boxes, rows).any()  # nothing was detected
+    detectlets.corrected[0] = True
+    anchors.tie(store, owners, claims, detectlets)
+    detectlets.boxes[0] = boxes[1]
+    assert anchors.shared(store, boxes, rows) == pytest.approx(np.diag([1, 0]), abs=0.05)
+    anchors.release(rows[:1])
+    assert not anchors.shared(store, boxes, rows).any()
 
 
 def test_anchoring_against_a_plain_count():

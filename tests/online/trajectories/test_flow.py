@@ -1,11 +1,19 @@
 import cv2
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import map_coordinates
 
 from steertrack.online.frames.pyramid import ImagePyramid
-from steertrack.online.trajectories.flow import patch_corner, structure, track_points
+from steertrack.online.params import Params
+from steertrack.online.trajectories.flow import (
+    SCRATCH,
+    find_again,
+    patch_corner,
+    structure,
+    track_points,
+)
 from tests.online.playing import moved, texture
 
 POINTS = np.mgrid[30:130:9, 30:90:9].reshape(2, -1).T.astype(np.float32)
@@ -41,12 +49,32 @@ def test_points_land_where_the_exact_solver_puts_them():
         assert np.abs(end - point - (forward - backward) / 2).max() < 0.04
 
 
-def test_the_structure_tensor_is_the_sum_over_the_patch():
+def test_the_structure_tensor_weighs_pixels_by_their_likeness_to_the_centre():
     picture = ImagePyramid(texture(2))
     corner = patch_corner(picture.layout[0, 0], picture.atlas.shape[1], 50, 40)
     gx, gy = (g[tuple(patch(50, 40))] for g in sobel(picture.luma))
-    sums = structure(picture.atlas, corner, np.empty(192, np.float32))
-    assert np.allclose(sums, [(gx * gx).sum(), (gx * gy).sum(), (gy * gy).sum()])
+    blurred = cv2.blur(cv2.blur(picture.luma * 1.0, (2, 1)), (2, 1), anchor=(0, 0))
+    weights = 1 / (1 + ((blurred - picture.luma[40:42, 50:52].mean()) / 20) ** 2)
+    weights = weights[tuple(patch(50, 40))]
+    sums = structure(picture.atlas, corner, np.empty(SCRATCH, np.float32))
+    assert np.allclose(sums, [(weights * v).sum() for v in (gx * gx, gx * gy, gy * gy, 1)], 1e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_patch_is_found_again_near_its_place_and_another_texture_is_not(seed):
+    before, points = ImagePyramid(texture(seed)), POINTS.astype(np.float32)
+    expected, heights = points + np.float32([20.8, 0.6]), np.zeros(len(points), np.float32)
+    inside = expected[:, 0] < 150
+
+    def find(image):
+        return find_again(before, ImagePyramid(image), points, expected, heights, Params().flow)
+
+    places, found = find(moved(texture(seed), 20, 0))
+    assert found[inside].mean() > 0.9
+    assert np.median(np.abs(places - points - (20, 0))[found]) < 0.2
+    places, found = find(texture(seed + 9))
+    assert found.mean() < 0.15
+    assert np.array_equal(places[~found], expected[~found])
 
 
 @given(st.floats(-9, 9), st.floats(-9, 9), st.integers(0, 50), st.booleans())

@@ -9,10 +9,10 @@ from steertrack.online.trajectories.affinity import Affinities
 from steertrack.online.trajectories.camera import CameraMotion
 from steertrack.online.trajectories.seeding import changed_tiles, reseed
 from steertrack.online.trajectories.store import CAPACITY, DEPTH, Trajectories, scatter
-from tests.online.playing import moved, texture
+from tests.online.playing import detectlets_at, moved, texture
 
 SEEDING = Params().seeding
-NOBODY = np.empty((0, 4)), np.empty((0, 2)), np.zeros((1, 1), bool)
+NOBODY = detectlets_at(), np.zeros((1, 1), bool)
 
 
 def test_the_ring_wraps_and_keeps_each_trajectory_in_order():
@@ -50,7 +50,7 @@ def test_points_are_dense_on_people_absent_on_blank_walls_and_thinned_afterwards
         return ((points >= (x1, y1)) & (points < (x2, y2))).all(1).sum()
 
     store.history.advance(1, 0, picture)
-    reseed(store, picture, box, np.zeros((1, 2)), NOBODY[2], 1.0, SEEDING)
+    reseed(store, picture, detectlets_at(box), NOBODY[1], 1.0, SEEDING)
     assert count(*box[0]) > 4 * count(300, 100, 350, 230) > 0
     assert count(510, 0, 640, 360) == 0
     reseed(store, picture, *NOBODY, 1.0, SEEDING)
