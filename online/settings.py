@@ -50,8 +50,11 @@ class Settings:
         float, Option("SECONDS", "How long a hidden person keeps their id."), Limits(0, 600)
     ] = 6.0
     pose_rate: Annotated[
-        float, Option("HZ", "The most pose runs per person; 0 is every frame."), Limits(0, 1000)
-    ] = 5.0
+        float | None,
+        Option("HZ", "The most pose runs per person; 0 is every frame."),
+        Limits(0, 1000),
+    ] = None
+    """None shares the camera's budget of runs with no limit for one person."""
     motion_only: Annotated[bool, INTERNAL] = False
     """Track whatever moves, with no detector. A configuration says `detector = "none"`."""
     merge_threshold: Annotated[

@@ -126,6 +126,8 @@ class PoseRequest:
     size: float
     angle: float = 0.0
     """Radians by which the crop's x axis is turned towards the frame's y axis."""
+    hidden: np.ndarray | None = field(default=None, compare=False)
+    """(side, side) uint8 over the crop's unit square: 255 on other people, to be painted out."""
 
     def to_frame(self) -> np.ndarray:
         """The (2, 3) affine map from the crop's unit square to the frame."""
@@ -152,7 +154,7 @@ class PoseObservation:
 @dataclass(frozen=True, slots=True, eq=False)
 class Pose:
     keypoints: np.ndarray
-    """(17, 3): x, y, score. The score is 0 when the joint is hidden."""
+    """(17, 3): x, y and the probability that the joint is right; 0 where something hides it."""
     age: float
     """Seconds since a network last saw this pose."""
 

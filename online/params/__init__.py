@@ -54,6 +54,7 @@ class Params:
     joint_filter: pose.JointFilterParams = pose.JointFilterParams()
     mrf: pose.MrfParams = pose.MrfParams()
     pose_scheduler: pose.PoseSchedulerParams = pose.PoseSchedulerParams()
+    crops: pose.CropParams = pose.CropParams()
     segmentability: pose.SegmentabilityParams = pose.SegmentabilityParams()
     dense_flow: pose.DenseFlowParams = pose.DenseFlowParams()
     limb_proposals: pose.LimbProposalParams = pose.LimbProposalParams()

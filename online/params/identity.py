@@ -200,7 +200,7 @@ class SchedulerParams(NamedTuple):
     calm_interval: float = 0.65  # s between runs on the whole frame while someone is in view...
     calm_cost: float = 1.3  # ...or this many times the interval that the budget affords
     min_interval: tuple[float, float] = (0.15, 0.03)  # s: usually, and during a manoeuvre
-    rate: Pair = (0.31, 0.65)  # runs a second: the first over a run's seconds to the second
+    rate: Pair = (0.28, 0.65)  # runs a second: the first over a run's seconds to the second
     crowd: Pair = (4.0, 20.0)  # people between which that rate rises...
     crowd_gain: float = 3.0  # ...by this factor
     moving_gain: float = 3.0  # the same on a moving camera, where mosaics make it pay

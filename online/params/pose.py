@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class HypothesisParams(NamedTuple):
     min_presence: float = 0.5  # of an observation that found somebody
-    max_age: float = 4.0  # s after which a pose that no run has confirmed is given up
+    max_age: float = 5.0  # s after which a pose that no run has confirmed is given up
     max_delay: float = 0.45  # s back from which a late observation is tracked to the present
     max_delay_frames: int = 14  # bound on the same
     min_extent: float = 0.45  # of the track's box: a smaller skeleton is a bystander's
@@ -62,9 +62,8 @@ class JointFilterParams(NamedTuple):
     drift_per_misfit: float = 1.0  # torsos a second, at a misfit of 1 or while hidden
     trunk_noise: float = 0.04  # torsos: the network's error
     limb_noise: float = 0.07  # torsos
-    half_score: float = 0.4  # torsos of likely error at which a joint's score is halved
+    max_error: float = 0.5  # torsos: a larger likely error lowers a score no further
     astray: float = 0.25  # torsos outside its track's box from which a skeleton is hidden
-    unrecognised: float = 0.9  # the misfit from which a limb counts as hidden
 
 
 class MrfParams(NamedTuple):
@@ -84,20 +83,26 @@ class MrfParams(NamedTuple):
 class PoseSchedulerParams(NamedTuple):
     budget: float = 20.0  # bound: runs a second, for all the people of a camera
     burst: float = 0.5  # s of that budget that can be saved up
-    full_size: float = 150.0  # source pixels: a smaller person waits longer in proportion...
-    max_slowdown: float = 2.0  # ...up to this many times
-    max_wait: float = 0.9  # s between runs on someone still; twice the slowest must fit `max_age`
-    max_drift: float = 0.75  # torsos of likely error in the worst joint that call for a run
-    usual_rate: float = 5.0  # runs a second in doubt; a higher `pose_rate` shortens every wait
-    min_gap: int = 5  # frames between two runs that movement alone calls for
+    usual_rate: float = 5.0  # runs a second in doubt; a higher `pose_rate` speeds everything up
+    max_drift: float = 0.18  # torsos of likely error in the worst joint that call for a run
+    lost_drift: float = 2.0  # torsos a second: the error's growth for someone who was not found
+    patience: float = 4.0  # failed runs in a row after which the tries thin out
+    full_size: float = 200.0  # source pixels: a smaller person's error counts less
+    size_power: float = 2.0
+    crowd_power: float = 1.0
+    max_wait: float = 2.0  # s between runs on someone still; under half of `hypotheses.max_age`
     min_size: float = 24.0  # source pixels: the network finds nobody smaller
     min_visibility: float = 0.15
-    crop_margin: float = 1.35  # a crop's side, in longer sides of the box
+
+
+class CropParams(NamedTuple):
+    margin: float = 1.35  # a crop's side, in longer sides of the box
     anchor_margin: float = 2.5  # the same, in distances between the network's two anchors
-    crop_range: tuple[float, float] = (0.9, 4.0)  # of the box: anchors outside it are not used
-    max_upright_crop: float = 1.15  # of the box's own crop, or one that took in two people grows
+    size_range: tuple[float, float] = (0.9, 4.0)  # of the box: anchors outside it are not used
+    max_upright: float = 1.15  # of the box's own crop, or one that took in two people grows
     aspects: tuple[float, float] = (0.55, 0.75)  # width over height: upright below, lying above
     whole_visibility: float = 0.8  # from which a box's aspect is that of the whole person
+    own_margin: float = 0.05  # heights round the box in which neighbours are not painted out
 
 
 class SegmentabilityParams(NamedTuple):

@@ -81,20 +81,17 @@ def follow_chosen(
 
 @kernel
 def find_covered(
-    people: np.ndarray,
-    rows: np.ndarray,
-    tick: int,
-    width: int,
-    height: int,
+    people: np.ndarray, rows: np.ndarray, tick: int, width: int, height: int,
     params: JointFilterParams,
-) -> None:
+) -> None:  # fmt: skip
     """Mark the joints that are out of the frame, astray or behind someone. Nearest come first."""
     now = tick % RING
     for n in range(len(rows)):
         person = people[rows[n]]
         joints, covered, box = person.estimate[now], person.covered[now], person.box
         chest = (joints[5] + joints[6] + joints[11] + joints[12]) * 0.25
-        astray = _outside(chest, box) > params.astray * person.torso
+        slack = params.astray * person.torso
+        astray = _outside(chest, box) > slack
         for joint in range(COUNT):
             inside = 0 <= joints[joint].real < width and 0 <= joints[joint].imag < height
             covered[joint] = person.hidden or (person.newest >= 0 and (astray or not inside))
@@ -105,10 +102,7 @@ def find_covered(
                 continue
             for chain in LIMBS:  # a limb whose root has slipped onto a neighbour
                 root = joints[chain[0]] + 0j
-                if (
-                    _outside(root, box) > params.astray * person.torso
-                    and _outside(root, other.box) < 0
-                ):
+                if _outside(root, box) > slack and _outside(root, other.box) < 0:
                     for joint in chain:
                         covered[joint] = True
             if m > n or other.newest < 0:
@@ -131,9 +125,12 @@ def estimate(
     people: np.ndarray, rows: np.ndarray, ticks: np.ndarray, view: int, params: JointFilterParams,
     scale: float,
 ) -> np.ndarray:  # fmt: skip
-    """The (n, 17, 3) keypoints in source pixels of each row at its tick, as seen NOW or THEN."""
-    keypoints = np.zeros((len(rows), COUNT, 3), np.float32)
-    order = np.empty(HYPOTHESES, np.intp)
+    """The (n, 17, 9) states of each row's joints at its tick, as seen NOW or THEN.
+
+    They are x and y in source pixels, and then what `joint_features` reads.
+    """
+    states = np.zeros((len(rows), COUNT, 9), np.float32)
+    order, past, ahead = np.empty(HYPOTHESES, np.intp), np.empty(5), np.empty(5)
     for n in range(len(rows)):
         person, at = people[rows[n]], ticks[n] % RING
         count = in_time_order(person, order)
@@ -142,28 +139,22 @@ def estimate(
             earlier += 1
         for joint in range(COUNT if count else 0):
             # Two Kalman filters over the candidates' offsets, from the past and from the future.
-            past, past_seen, past_weight = _filter(
-                person, order, 0, earlier, 1, at, joint, view, params
-            )
-            ahead, ahead_seen, ahead_weight = _filter(
-                person, order, count - 1, earlier - 1, -1, at, joint, view, params
-            )
-            weight = past_weight + ahead_weight
-            share = ahead_weight / weight
-            point = past + (ahead - past) * share
-            score = past_seen + (ahead_seen - past_seen) * share
-            hidden = score < 0.5
+            before = _filter(person, order[:earlier], at, joint, view, params, past)
+            after = _filter(person, order[earlier:count][::-1], at, joint, view, params, ahead)
+            for k in range(len(past)):
+                past[k] += (ahead[k] - past[k]) * after / (before + after)
+            x, y, visibility, confidence, innovation = past
+            occluded, misfit = visibility < 0.5, 0.0
             if view == NOW:
-                person.estimate[at, joint] = point
-                leader, limb = person.hypotheses[person.chosen[joint]], GROUP[joint]
-                hidden = person.occluded[joint] > 0
-                hidden |= limb != TRUNK and leader.misfit[limb % len(LIMBS)] > params.unrecognised
-            keypoints[n, joint, 0], keypoints[n, joint, 1] = point.real / scale, point.imag / scale
-            if not (hidden or person.covered[at, joint]):
-                keypoints[n, joint, 2] = max(
-                    score / (1 + 1 / (weight * params.half_score**2)), 0.01
-                )
-    return keypoints
+                person.estimate[at, joint], occluded = complex(x, y), person.occluded[joint] > 0
+                if GROUP[joint] != TRUNK:
+                    misfit = person.hypotheses[person.chosen[joint]].misfit[GROUP[joint]]
+            state = states[n, joint]
+            state[0], state[1] = x / scale, y / scale
+            state[2] = np.log(min((before + after) ** -0.5, params.max_error))
+            state[3], state[4], state[5] = visibility, confidence, min(innovation, 1)
+            state[6], state[7], state[8] = occluded, misfit, person.covered[at, joint]
+    return states
 
 
 @kernel
@@ -181,19 +172,20 @@ def in_time_order(person: Any, order: np.ndarray) -> int:
 
 @kernel
 def _filter(
-    person: Any, order: np.ndarray, start: int, stop: int, direction: int, at: int, joint: int,
-    view: int, params: JointFilterParams,
-) -> tuple[complex, float, float]:  # fmt: skip
-    """A joint's place, its visibility and the inverse of its variance, from these hypotheses."""
-    point, seen, variance, drift = 0j, 0.0, 1e12, 0.0
+    person: Any, order: np.ndarray, at: int, joint: int, view: int, params: JointFilterParams,
+    mean: np.ndarray,
+) -> float:  # fmt: skip
+    """Filter a joint's x, y and three cues into `mean`, and return the inverse of its variance."""
+    mean[:], variance, drift = 0, 1e12, 0.0
     noise = (params.trunk_noise if GROUP[joint] == TRUNK else params.limb_noise) ** 2
-    for place in range(start, stop, direction):
-        hypothesis = person.hypotheses[order[place]]
-        if hypothesis.trust[view, joint] > 0:
-            variance += (hypothesis.drift[joint] - drift) ** 2
-            drift = hypothesis.drift[joint]
-            gain = variance / (variance + noise / hypothesis.trust[view, joint])
-            point += gain * (hypothesis.path[at, joint] - point)
-            seen += gain * (hypothesis.visibility[joint] - seen)
-            variance = gain * noise / hypothesis.trust[view, joint]
-    return point, seen, 1 / (variance + (person.drift[at, joint] - drift) ** 2)
+    for k in order:
+        seen = person.hypotheses[k]
+        if seen.trust[view, joint] > 0:
+            variance += (seen.drift[joint] - drift) ** 2
+            drift, point = seen.drift[joint], seen.path[at, joint]
+            gain = variance / (variance + noise / seen.trust[view, joint])
+            cues = seen.visibility[joint], seen.confidence[joint], seen.innovation[joint]
+            for place, value in enumerate((point.real, point.imag, cues[0], cues[1], cues[2])):
+                mean[place] += gain * (value - mean[place])
+            variance = gain * noise / seen.trust[view, joint]
+    return 1 / (variance + (person.drift[at, joint] - drift) ** 2)

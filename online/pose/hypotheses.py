@@ -77,7 +77,9 @@ class HypothesisBuilder:
         )
         figure = _silhouette_at(observation, places.reshape(len(LIMBS), -1) / scale)
         hypotheses["template"][k, ..., 3] = params.off_figure + figure.reshape(places.shape)
-        self._track_through(row, k, joints - person["estimate"][at] if known else 0 * joints)
+        innovation = joints - person["estimate"][at] if known else 0 * joints
+        hypotheses["innovation"][k] = np.abs(innovation) / torso if known else params.innovation
+        self._track_through(row, k, innovation)
 
         hypothesis = hypotheses[k]
         if self.parts.assignment:
@@ -115,7 +117,7 @@ class HypothesisBuilder:
         hypothesis["path"] = person["motion"] + (joints - person["motion"][at])
         hypothesis["confidence"], hypothesis["visibility"] = confidence, visibility
         hypothesis["drift"] = person["drift"][at]
-        hypothesis["distances"] = hypothesis["misfit"] = 0
+        hypothesis["distances"] = hypothesis["misfit"] = hypothesis["innovation"] = 0
 
         snapshot = self.snapshots[max(tick, min(self.snapshots))]
         there, view = hypothesis["path"][snapshot.tick % RING].tolist(), view_of(snapshot.picture)

@@ -22,6 +22,7 @@ HYPOTHESIS = np.dtype(
         ("velocity", "c8", COUNT),  # pixels a second, apart from the trunk's
         ("confidence", "f4", COUNT),  # c of equation 5.4
         ("visibility", "f4", COUNT),
+        ("innovation", "f4", COUNT),  # torso heights from where the joint had been tracked to
         ("drift", "f8", COUNT),  # the person's drift in the frame that was observed
         ("distances", "f4", (2, COUNT)),  # worst distances from this track and from any other
         ("trust", "f4", (2, COUNT)),  # agreement with the choice now, and in its own frame

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..frames.history import FrameHistory
-from ..probe import Probe
+from ..probe import Probe, Subject
 from ..scene import Scene, exchange_keys
 from ..settings import Settings
 from ..types import MAX_FRAME_SIDE, Pose, PoseObservation, PoseRequest
@@ -19,6 +19,7 @@ from .model import chosen_parts
 from .mrf.selection import choose
 from .propagation import propagate
 from .scheduler import PoseScheduler
+from .scores import joint_features, keypoints
 from .skeleton import LIMBS
 from .snapshots import Snapshot
 from .table import PROPOSAL, RING, PoseTable
@@ -43,7 +44,7 @@ class PoseTracker:
         """Forget everyone, as after a cut. Earlier frames can still be settled."""
         self._table = PoseTable()
         self._snapshots: dict[int, Snapshot] = {}
-        self._scheduler = PoseScheduler(self._rate, self._params.pose_scheduler)
+        self._scheduler = PoseScheduler(self._rate, self._params)
 
     def update(
         self, scene: Scene, observations: Iterable[PoseObservation], unsettled: int = 0
@@ -96,9 +97,12 @@ class PoseTracker:
         stale = rows[(newest >= 0) & (ages > self._max_age)]
         people["newest"][stale], hypotheses["used"][stale] = -1, False
         ticks = np.full(len(rows), tick)
-        keypoints = estimate(people, rows, ticks, NOW, params.joint_filter, scene.picture.scale)
-        known = people["newest"][rows] >= 0
-        for figure, points, age, has in zip(figures, keypoints, ages.tolist(), known, strict=True):
+        states = estimate(people, rows, ticks, NOW, params.joint_filter, history.scale)
+        features, known = joint_features(states), people["newest"][rows] >= 0
+        subject = Subject(scene.frame.index, people["box"][rows], history, people["id"][rows])
+        self._probe.judged("joint", features, subject)
+        scored = keypoints(states, features)
+        for figure, points, age, has in zip(figures, scored, ages.tolist(), known, strict=True):
             if has:
                 poses[figure.id] = Pose(points, age)
         return dict(poses)
@@ -193,10 +197,11 @@ class PoseTracker:
         first = np.sort(ticks)[1] if len(ticks) == PROPOSAL else people[row]["start_tick"]
         span = np.arange(max(first, history.tick - RING + 1), history.tick)
         rows, track = np.full(len(span), row, np.intp), int(people[row]["id"])
-        keypoints = estimate(people, rows, span, THEN, self._params.joint_filter, history.scale)
+        states = estimate(people, rows, span, THEN, self._params.joint_filter, history.scale)
+        scored = keypoints(states, joint_features(states))
         indices, times = history.stamps(span)
         ages = np.abs(times[:, None] - seen).min(axis=1).tolist()
-        for index, points, age in zip(indices.tolist(), keypoints, ages, strict=True):
+        for index, points, age in zip(indices.tolist(), scored, ages, strict=True):
             if index in self._past:
                 self._past[index][track] = Pose(points, age)
 
@@ -208,6 +213,6 @@ def _load(module: str) -> Any:
 
 def _is_sane(observation: PoseObservation) -> bool:
     """Whether every joint is a number, and near its crop."""
-    request, keypoints = observation.request, observation.keypoints
-    near = np.abs(keypoints[:, :2] - request.center) < 2 * min(request.size, 4 * MAX_FRAME_SIDE)
-    return bool(near.all() and np.isfinite(keypoints).all())
+    request, joints = observation.request, observation.keypoints
+    near = np.abs(joints[:, :2] - request.center) < 2 * min(request.size, 4 * MAX_FRAME_SIDE)
+    return bool(near.all() and np.isfinite(joints).all())

@@ -8,7 +8,7 @@ import numpy as np
 from steertrack.online.types import Frame, PoseObservation, PoseRequest
 
 from .base import sigmoid
-from .crops import warp_square
+from .crops import GREY, warp_square
 from .runtime import (
     ONE_THREAD,
     Hardware,
@@ -36,6 +36,9 @@ class BlazePose:
     def observe(self, frame: Frame, request: PoseRequest) -> PoseObservation:
         to_frame = request.to_frame()
         crop = warp_square(frame.bgr(), to_frame, SIDE)
+        if request.hidden is not None:
+            others = cv2.resize(request.hidden, (SIDE, SIDE)).astype(np.float32) / 255
+            crop = cv2.blendLinear(np.full_like(crop, GREY), crop, others, 1 - others)
         with self._network.run(cv2.cvtColor(crop, cv2.COLOR_BGR2RGB)[None]) as outputs:
             raw, presence, mask, heat = outputs
             landmarks = raw.reshape(-1, 5)[LANDMARKS]

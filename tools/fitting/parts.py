@@ -71,14 +71,17 @@ def examples(scenes: Iterable[synthetic.SyntheticScene]) -> tuple[Features, np.n
     return columns, np.concatenate(targets, None)
 
 
-def fit(columns: Features, targets: np.ndarray) -> dict[str, float]:
-    """The weights of least cross-entropy, for targets from 0 to 1."""
+def fit(
+    columns: Features, targets: np.ndarray, shares: np.ndarray | None = None
+) -> dict[str, float]:
+    """The weights of least cross-entropy, for targets from 0 to 1. `shares` weigh the examples."""
+    shares = np.full(len(targets), 1 / len(targets)) if shares is None else shares / shares.sum()
     features = np.column_stack(list(columns.values()))
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = features @ weights
-        entropy = np.mean(np.logaddexp(0, logits) - targets * logits)
-        slope = features.T @ (expit(logits) - targets) / len(targets)
+        entropy = shares @ (np.logaddexp(0, logits) - targets * logits)
+        slope = features.T @ (shares * (expit(logits) - targets))
         return entropy + _RIDGE * weights @ weights, slope + 2 * _RIDGE * weights
 
     weights = minimize(loss, np.zeros(len(columns)), jac=True, method="BFGS").x
