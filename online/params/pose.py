@@ -88,8 +88,7 @@ class PoseSchedulerParams(NamedTuple):
     lost_drift: float = 2.0  # torsos a second: the error's growth for someone who was not found
     patience: float = 4.0  # failed runs in a row after which the tries thin out
     full_size: float = 200.0  # source pixels: a smaller person's error counts less
-    size_power: float = 2.0
-    crowd_power: float = 1.0
+    size_power: float = 2.0  # by which it does
     max_wait: float = 2.0  # s between runs on someone still; under half of `hypotheses.max_age`
     min_size: float = 24.0  # source pixels: the network finds nobody smaller
     min_visibility: float = 0.15

@@ -49,7 +49,7 @@ class PoseScheduler:
         soonest = 1 / self._rate - 1e-6 if self._rate else 1e-9
         figures = [f for f in scene.figures if f.id in table.rows and self._is_eligible(f, scene)]
         weights = [self._weight(figure, scene) for figure in figures]
-        crowd = max(sum(weights), 1) ** self._params.crowd_power
+        crowd = max(sum(weights), 1)
         for figure, weight in zip(figures, weights, strict=True):
             person = table.records[table.rows[figure.id]]
             schedule = self._tracks.setdefault(figure.id, _Schedule())

@@ -47,33 +47,23 @@ def track_points(
     return moved, passed
 
 
-def find_again(
-    earlier: ImagePyramid,
-    current: ImagePyramid,
-    points: np.ndarray,
-    expected: np.ndarray,
-    heights: np.ndarray,
-    params: FlowParams,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Seek an earlier picture's patches near where they are `expected`; those not found stay."""
-    moved, found = expected.copy(), np.zeros(len(points), np.bool_)
-    _find(earlier.atlas, current.atlas, current.layout, points, heights, moved, found, params)
-    return moved, found
-
-
 @kernel
-def _find(
+def find_again(
     before: np.ndarray,
     after: np.ndarray,
     layout: np.ndarray,
+    which: np.ndarray,
     points: np.ndarray,
     heights: np.ndarray,
     moved: np.ndarray,
     found: np.ndarray,
     params: FlowParams,
 ) -> None:
+    """Seek the marked patches of an earlier atlas near `moved`, and update it where `found`."""
     scratch = np.empty(SCRATCH, f32)
     for i in range(len(points)):
+        if not which[i]:
+            continue
         x, y, level = points[i, 0], points[i, 1], _finest(heights[i], params)
         u, v = moved[i, 0] - x, moved[i, 1] - y
         du, dv, misfit = _descend(before, after, layout, x, y, u, v, level, level, scratch, params)

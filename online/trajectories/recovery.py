@@ -4,14 +4,12 @@ The patch that is sought is the one from a key frame before the failure, since t
 was often blurred or half covered already.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
 from ..frames.pyramid import ImagePyramid
 from ..params.points import FlowParams, RecoveryParams
 from .flow import find_again
-from .store import CAPACITY, DEPTH, Trajectories, scatter
+from .store import CAPACITY, DEPTH, Trajectories
 
 
 class Recovery:
@@ -49,20 +47,14 @@ class Recovery:
         slots = store.suspended
         if not len(slots):
             return
-        before = store.positions(1)[slots]
-        steps = store.camera.flow(before) + velocities[self._carrier[slots]] * history.elapsed()
-        points, keys = (before + steps).astype(np.float32), self._key[slots]
-        then, heights = store.ring[keys % DEPTH, slots], store.unit[slots]
-        found = np.zeros(len(slots), bool)
-        order = np.argsort(keys)
-        starts = [0, *(np.flatnonzero(np.diff(keys[order])) + 1).tolist(), len(keys)]
-        for run in (order[start:end] for start, end in pairwise(starts)):
-            if earlier := history.picture_at(keys[run[0]]):
-                points[run], found[run] = find_again(
-                    earlier, picture, then[run], points[run], heights[run], self._flow
-                )
+        step, keys, heights = history.elapsed(), self._key[slots], store.unit[slots]
+        before = store.positions(1).take(slots, 0)
+        steps = store.camera.flow(before) + velocities.take(self._carrier[slots], 0) * step
+        points, found = (before + steps).astype(np.float32), np.zeros(len(slots), bool)
+        then = store.ring.reshape(-1, 2).take(keys % DEPTH * CAPACITY + slots, 0)
+        for key in set(keys.tolist()):
+            if earlier := history.picture_at(key):
+                pictures = earlier.atlas, picture.atlas, picture.layout
+                find_again(*pictures, keys == key, then, heights, points, found, self._flow)
         self._resumed[slots[found]] = history.tick
-        # The last step stays the cluster's: the correction is one of the whole gap.
-        scatter(store.positions(1), slots, (points - steps).clip(0, history.size - 1))
-        scatter(store.velocity, slots, steps / history.elapsed())
-        store.carry(points, found)
+        store.carry(points, steps, found)

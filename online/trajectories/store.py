@@ -87,14 +87,20 @@ class Trajectories:
         self.serial[self.suspended[which]] = 0
         self.suspended = self.suspended[~which]
 
-    def carry(self, points: np.ndarray, found: np.ndarray) -> None:
-        """Give the suspended trajectories their newest points. Those `found` there live again."""
-        slots = self.suspended
-        scatter(self.positions(), slots, np.clip(points, 0, self.history.size - 1))
+    def carry(self, points: np.ndarray, steps: np.ndarray, found: np.ndarray) -> None:
+        """Give the suspended trajectories their newest points. Those `found` there live again.
+
+        Their last step is taken to be `steps`, since any correction is one of the whole gap.
+        """
+        slots, last = self.suspended, self.history.size - 1
+        scatter(self.positions(), slots, np.minimum(np.maximum(points, 0), last))
+        scatter(self.positions(1), slots, np.minimum(np.maximum(points - steps, 0), last))
+        scatter(self.velocity, slots, steps / self.history.elapsed())
         self.age[slots] += 1
-        living = np.concatenate([self._living, slots[found]])
-        self._living = living[np.argsort(self.serial[living], kind="stable")]
-        self.suspended = slots[~found]
+        if found.any():
+            living = np.concatenate([self._living, slots[found]])
+            self._living = living[self.serial[living].argsort(kind="stable")]
+            self.suspended = slots[~found]
 
     def assign(self, owners: np.ndarray) -> None:
         self.owner[:] = owners

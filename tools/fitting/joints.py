@@ -17,7 +17,7 @@ from steertrack.stream.networks import Detector, PoseNetwork, load_detector, loa
 
 from ..evaluation.clips import Clip, find_clips
 from ..evaluation.masks import read_masks
-from ..evaluation.replay import open_clip, replay
+from ..evaluation.replay import open_clip, prepare, replay
 from ..evaluation.tables import markdown
 from ..research.masks import NOT_PEOPLE
 from .joint_labels import label_people, match
@@ -59,16 +59,16 @@ class _Collector(Probe):
         people = list(label_people(result.frame, self._labels[result.frame.index], self._network))
         for person, number in match(people, np.array([track.box for track in result.tracks])):
             track = result.tracks[number]
-            if track.pose:
+            if track.pose and track.pose.keypoints[:, 2].any():
                 shown = track.pose.keypoints[:, 2] > 0
                 features = {name: v[shown] for name, v in self._latest[track.id].items()}
                 self.found.append(Examples(features, person.judge(track.pose.keypoints)[shown]))
 
 
-def collect(clip: Clip, detector: Detector, network: PoseNetwork) -> Examples:
+def collect(clip: Clip, detector: Detector, network: PoseNetwork) -> list[Examples]:
     collector = _Collector(clip, network)
     replay(open_clip(clip), watch=collector.watch, probe=collector, detector=detector, pose=network)
-    return joined(collector.found)
+    return collector.found
 
 
 def joined(parts: Sequence[Examples]) -> Examples:
@@ -99,8 +99,10 @@ def calibration(scores: np.ndarray, right: np.ndarray) -> list[dict[str, object]
 
 
 def main(detector: str, places: Sequence[Path]) -> None:
+    prepare()
     networks = load_detector(detector, None), load_pose_network(None)
-    clips = [collect(clip, *networks) for clip in find_clips(places, "masks")]
+    found = (collect(clip, *networks) for clip in find_clips(places, "masks"))
+    clips = [joined(parts) for parts in found if parts]
     print('"""Written by `python -m tools.fitting.joints`."""\n\nSCORE_WEIGHTS = {')
     for name, weight in fitted(clips).items():
         print(f'    "{name}": {weight:.2f},')

@@ -3,6 +3,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -78,11 +79,39 @@ def test_a_crowd_shares_the_cameras_budget_and_everybody_gets_a_pose(seed):
     assert {track.id for track in in_view} <= {request.track for request in few}
 
 
-def test_small_people_wait_longer():
-    small, large = (
-        len(play(synthetic.standing(1, 7, fps=4, width=16 * n, height=9 * n))[1]) for n in (20, 100)
-    )
-    assert 1 <= small <= large - 2
+def test_a_large_athlete_gets_many_runs_and_a_small_or_still_person_few():
+    def runs(scene, n):
+        return len(play(scene(1, 2, fps=15, width=16 * n, height=9 * n))[1])
+
+    large = runs(synthetic.exercising, 60)
+    assert large > 10  # more than the five a second of anyone in a crowd
+    assert 1 <= runs(synthetic.exercising, 15) < large / 2
+    assert 1 <= runs(synthetic.standing, 60) < large / 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_crop_hides_the_neighbour_and_none_of_its_own_person(seed):
+    scene = synthetic.side_by_side(0.6, gap=0.9, seed=seed)
+    request = play(scene, Settings(pose_rate=0))[1][-1]
+    side, labels = len(request.hidden), scene.truth(request.frame).labels
+    to_frame = request.to_frame() / (side, side, 1)
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST
+    people = cv2.warpAffine(labels.astype(np.uint8), to_frame, (side, side), flags=flags)
+    own = people[side // 2 - 4, side // 2]
+    assert (request.hidden[people == own] > 0).mean() < 0.02
+    assert (request.hidden[people == 3 - own] > 0).mean() > 0.8
+    assert play(synthetic.standing(1, 0.2))[1][0].hidden is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_joints_that_are_wrong_score_lower_than_those_that_are_right(seed):
+    scene, pairs = synthetic.exercising(1, 3, seed), []
+    for result in play(scene, Settings(pose_rate=0.5, pose_parts=frozenset()))[0][2:]:
+        joints = result.tracks[0].pose.keypoints
+        errors = joint_errors(scene.truth(result.frame.index).joints[0], joints)
+        pairs.append([joints[:, 2], errors])
+    scores, errors = np.concatenate(pairs, 1)
+    assert scores[errors < 0.2].mean() > scores[errors > 0.3].mean() + 0.05
 
 
 def test_a_rate_of_zero_looks_at_every_frame():
@@ -100,7 +129,7 @@ def test_the_crop_is_centred_on_the_hips_and_turned_with_the_torso():
         keypoints[:, :2] = (keypoints[:, :2] - hips) @ [[cos, sin], [-sin, cos]] + hips
         return replace(seen, keypoints=keypoints)
 
-    request = play(scene, Settings(pose_rate=10), alter=leaning)[1][-1]
+    request = play(scene, Settings(pose_rate=0), alter=leaning)[1][-1]
     assert request.center == pytest.approx(hips, abs=4)
     assert request.angle == pytest.approx(0.3, abs=0.1)
 

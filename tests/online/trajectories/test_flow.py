@@ -67,7 +67,10 @@ def test_a_patch_is_found_again_near_its_place_and_another_texture_is_not(seed):
     inside = expected[:, 0] < 150
 
     def find(image):
-        return find_again(before, ImagePyramid(image), points, expected, heights, Params().flow)
+        places, found = expected.copy(), np.zeros(len(points), bool)
+        pictures = before.atlas, ImagePyramid(image).atlas, before.layout
+        find_again(*pictures, ~found, points, heights, places, found, Params().flow)
+        return places, found
 
     places, found = find(moved(texture(seed), 20, 0))
     assert found[inside].mean() > 0.9
