@@ -163,7 +163,7 @@ class Scores(Columns):
         """Seconds since the last detection in which no cluster moved the box."""
         self.travel = np.zeros(CAPACITY)
         """The most heights that it has ever moved against the background in a few seconds."""
-        self.stirring = np.zeros(CAPACITY)
+        self.moving_share = np.zeros(CAPACITY)
         """The running share of its cluster that moves, even if the box stays where it is."""
         self._moved = np.zeros((CAPACITY, 2))
 
@@ -177,8 +177,8 @@ class Scores(Columns):
         self.support[rows] += (support - self.support[rows]) * gain
         self.coasted[rows] = self.coasted[rows] * ~detected + step * (1 - support)
 
-    def stir(self, rows: np.ndarray, shares: np.ndarray, gain: float) -> None:
-        self.stirring[rows] += (shares - self.stirring[rows]) * gain
+    def note_motion(self, rows: np.ndarray, shares: np.ndarray, gain: float) -> None:
+        self.moving_share[rows] += (shares - self.moving_share[rows]) * gain
 
     def move(self, rows: np.ndarray, steps: np.ndarray, fading: float) -> None:
         moved = self._moved[rows] = fading * self._moved[rows] + steps

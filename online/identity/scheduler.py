@@ -67,7 +67,9 @@ class DetectionScheduler:
         crowd = float(np.interp(len(people), params.crowd, (1, params.crowd_gain)))
         if detector.max_crops and not self._still:
             crowd = max(crowd, params.moving_gain)
-        self._rate = crowd * params.rate[0] * detector.seconds ** -params.rate[1]
+        self._rate = crowd * max(
+            params.rate[0] * detector.seconds ** -params.rate[1], params.min_rate
+        )
         cells = np.clip(centres(self._movers) / table.history.size * _GRID, 0, _GRID - 1)
         cells = tuple(cells.astype(int).T)
         novelty, need = 1 / (1 + self._false_alarms[cells]) ** 2, needs(table)

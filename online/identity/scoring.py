@@ -29,8 +29,8 @@ def score(
     backed = (seen.hits[rows] > 0) & (seen.misses[rows] < params.max_misses)
     backed |= table.pose.presence[rows] > params.vouched
     # What has never moved, and is only weakly a person, is a mannequin or a coat on a rail.
-    travel, foreground_share, stirring = params.still
-    still = (table.scores.travel[rows] < travel) & (table.scores.stirring[rows] < stirring)
+    travel, foreground_share, moving_share = params.still
+    still = (table.scores.travel[rows] < travel) & (table.scores.moving_share[rows] < moving_share)
     still &= features["foreground"] < foreground_share
     scenery = still & (seen.weakness[rows] > params.scenery)
     table.scores.decide(

@@ -92,7 +92,7 @@ class Tracks:
         motion[rows, WEIGHT] *= np.minimum(visible, 1) ** 2
         state.predict(rows, motion, camera, self._history.elapsed())
         gain = -np.expm1(-self._history.elapsed() / self._params.scoring.support_time)
-        table.scores.stir(rows, clustering.stirring[rows], gain)
+        table.scores.note_motion(rows, clustering.moving_share[rows], gain)
         table.smoother.advance(rows, state)
         self.taken[:], self._searched = -1, False
 

@@ -161,7 +161,7 @@ class ScoringParams(NamedTuple):
     keep: float = 0.48  # and above which it is from then on
     plain: Pair = (0.08, 0.16)  # picture heights between which a lone person comes to get...
     leniency: float = 0.55  # ...thresholds that are lower by this share
-    still: tuple[float, float, float] = (0.04, 0.3, 0.1)  # most travel, foreground and stirring
+    still: tuple[float, float, float] = (0.04, 0.3, 0.1)  # most travel, foreground and moving share
     scenery: float = 0.45  # the weakness from which such a thing is not reported...
     scenery_score: float = 0.15  # ...and has at most this score
     travel_time: float = 3.0  # s over which steps add up to a movement
@@ -201,6 +201,7 @@ class SchedulerParams(NamedTuple):
     calm_cost: float = 1.3  # ...or this many times the interval that the budget affords
     min_interval: tuple[float, float] = (0.15, 0.03)  # s: usually, and during a manoeuvre
     rate: Pair = (0.28, 0.65)  # runs a second: the first over a run's seconds to the second
+    min_rate: float = 1.1  # ...but at least this, or newcomers wait too long
     crowd: Pair = (4.0, 20.0)  # people between which that rate rises...
     crowd_gain: float = 3.0  # ...by this factor
     moving_gain: float = 3.0  # the same on a moving camera, where mosaics make it pay

@@ -12,7 +12,7 @@ from ..numerics.jit import kernel
 from ..params.points import ClaimParams
 from ..trajectories.store import CAPACITY, DEPTH, Trajectories
 from .detectlets import Detectlets, FigureLabel
-from .figure_ground import colour_at, figure_odds
+from .figure_ground import colour_at, figure_logit
 from .shapes import likelihood
 
 PLACES = 3
@@ -28,7 +28,7 @@ class Claims:
         """The probability that the trajectory is on that detectlet's figure."""
         self.sides = np.zeros((CAPACITY, PLACES), np.int8)
         """1 on the pose network's silhouette, -1 well off it, 0 where it has not said."""
-        self.looks = np.zeros((CAPACITY, PLACES), np.float32)
+        self.colour_logits = np.zeros((CAPACITY, PLACES), np.float32)
         """The log-odds, from its colour, that it is on the figure."""
         self._evidence = np.zeros((CAPACITY, PLACES), np.float32)
 
@@ -52,9 +52,9 @@ class Claims:
 
     def sides_of(self, slots: np.ndarray) -> np.ndarray:
         """The silhouette's word, or else that of a clear colour."""
-        sides, looks = self.sides.take(slots, 0), self.looks.take(slots, 0)
-        clear = np.abs(looks) > self._params.colour_side
-        return np.where(sides, sides, np.sign(looks).astype(np.int8) * clear)
+        sides, colour_logits = self.sides.take(slots, 0), self.colour_logits.take(slots, 0)
+        clear = np.abs(colour_logits) > self._params.colour_side
+        return np.where(sides, sides, np.sign(colour_logits).astype(np.int8) * clear)
 
     def update(
         self, store: Trajectories, picture: ImagePyramid, detectlets: Detectlets
@@ -63,7 +63,7 @@ class Claims:
         return _update_claims(
             store.living(), store.positions(1), store.positions(), store.age, store.camera.matrix,
             store.camera.noise, store.history.elapsed(), picture.luma, picture.half_chroma,
-            detectlets, self._params, self.rows, self.strengths, self.sides, self.looks,
+            detectlets, self._params, self.rows, self.strengths, self.sides, self.colour_logits,
             self._evidence,
         )  # fmt: skip
 
@@ -84,12 +84,12 @@ def _update_claims(
     claims: np.ndarray,
     strengths: np.ndarray,
     sides: np.ndarray,
-    looks: np.ndarray,
+    colour_logits: np.ndarray,
     evidence: np.ndarray,
 ) -> np.ndarray:
     fading, gain = np.exp(-step / params.memory), min(1.0, step / params.evidence_time)
     rows, _, boxes, velocities, variances, shapes, confidences, corrected = detectlets[:8]
-    found_looks, blend = np.empty(PLACES), min(1.0, step / params.colour_time)
+    found_colours, blend = np.empty(PLACES), min(1.0, step / params.colour_time)
     bounds = np.empty((4, len(rows)), np.float32)
     for n, row in enumerate(rows):
         margin = params.margin * (boxes[row, 2] - boxes[row, 0])
@@ -109,11 +109,13 @@ def _update_claims(
             row = rows[n]
             prior = max(likelihood(shapes, boxes, row, x, y), params.min_prior) * confidences[row]
             held, side = (0.0 if age[i] <= 1 or corrected[row] else params.crossed_in), 0
-            look = figure_odds(detectlets.contrasts, boxes, row, y, colour)
+            colour_logit = figure_logit(detectlets.contrasts, boxes, row, y, colour)
             for a in range(PLACES):
                 if claims[i, a] == row:
                     held, side = evidence[i, a], sides[i, a]
-                    look = looks[i, a] + blend * (look - looks[i, a])
+                    colour_logit = colour_logits[i, a] + blend * (
+                        colour_logit - colour_logits[i, a]
+                    )
             if places == PLACES:
                 weakest = int(np.argmin(priors))
                 if priors[weakest] >= prior:
@@ -122,10 +124,10 @@ def _update_claims(
                 for a in range(weakest, places):
                     found[a], found_sides[a] = found[a + 1], found_sides[a + 1]
                     found_evidence[a], priors[a] = found_evidence[a + 1], priors[a + 1]
-                    found_looks[a] = found_looks[a + 1]
+                    found_colours[a] = found_colours[a + 1]
             found[places], found_sides[places] = row, side
             found_evidence[places], priors[places] = held, prior
-            found_looks[places] = look
+            found_colours[places] = colour_logit
             places += 1
         for a in range(places, PLACES):
             claims[i, a], strengths[i, a] = -1, 0
@@ -152,9 +154,9 @@ def _update_claims(
             row = found[a]
             held = found_evidence[a] * fading + max(fits[a] - ground, -params.max_evidence) * gain
             claims[i, a], sides[i, a], evidence[i, a] = row, found_sides[a], held
-            looks[i, a] = found_looks[a]
+            colour_logits[i, a] = found_colours[a]
             logit = held + params.side_evidence * found_sides[a]
-            logit += params.colour_evidence * found_looks[a]
+            logit += params.colour_evidence * found_colours[a]
             strengths[i, a] = visible * priors[a] * np.exp(logit)
             whole += strengths[i, a]
             visible *= 1 - params.opacity * priors[a]

@@ -29,7 +29,9 @@ def colour_at(luma: np.ndarray, chroma: np.ndarray, x: float, y: float) -> int:
 
 
 @kernel
-def figure_odds(contrasts: np.ndarray, boxes: np.ndarray, row: int, y: float, colour: int) -> float:
+def figure_logit(
+    contrasts: np.ndarray, boxes: np.ndarray, row: int, y: float, colour: int
+) -> float:
     """The log-odds that a colour, at this height in a box, is its figure's and not its ground's."""
     down = int((y - boxes[row, 1]) / (boxes[row, 3] - boxes[row, 1]) * ROWS)
     return contrasts[row, BAND_OF_ROW[min(max(down, 0), ROWS - 1)], colour]

@@ -34,7 +34,7 @@ class Clustering:
     """Per slot: the row of the detectlet whose cluster holds it, or a negative number."""
     motion: np.ndarray
     """Per row: see `cluster_motion`."""
-    stirring: np.ndarray
+    moving_share: np.ndarray
     """Per row: the share of its cluster that moved against the background."""
     anchors: Anchors
     movers: Movers
@@ -95,8 +95,8 @@ class PointTracker:
             movers = cluster_movers(self.affinities, stray[owners[stray] < 0], params)
         motion = cluster_motion(store, owners, self.claims, detectlets, params.cluster_motion)
         motion *= self._variant.follow_clusters
-        stirring = _members(owners[stray]) / (_members(owners) + 1)
-        return Clustering(store, owners, motion, stirring, self._anchors, movers, ended)
+        moving_share = _members(owners[stray]) / (_members(owners) + 1)
+        return Clustering(store, owners, motion, moving_share, self._anchors, movers, ended)
 
     def label_figures(self, figures: Iterable[FigureLabel]) -> None:
         for figure in figures:

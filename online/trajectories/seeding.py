@@ -8,7 +8,7 @@ from ..geometry import centres
 from ..numerics.jit import kernel
 from ..params.points import SeedingParams
 from ..steering.detectlets import Detectlets
-from ..steering.figure_ground import colour_at, figure_odds
+from ..steering.figure_ground import colour_at, figure_logit
 from ..steering.shapes import likelihood
 from .flow import SCRATCH, SIDE, patch_corner, structure
 from .store import CAPACITY, Trajectories
@@ -170,13 +170,13 @@ def _on_figure(
     params: SeedingParams,
 ) -> bool:
     """By its place in the box, and by the colours at it and beside it. Outlines lose points."""
-    boxes, odds = detectlets.boxes, np.inf
+    boxes, logit = detectlets.boxes, np.inf
     inset = params.inset * (boxes[row, 3] - boxes[row, 1])
     for side in range(-1, 2):
         colour = colour_at(luma, chroma, min(max(x + side * inset, 0), luma.shape[1] - 1), y)
-        odds = min(odds, figure_odds(detectlets.contrasts, boxes, row, y, colour))
+        logit = min(logit, figure_logit(detectlets.contrasts, boxes, row, y, colour))
     prior = likelihood(detectlets.shapes, boxes, row, x, y)
-    figure = prior * np.exp(odds)
+    figure = prior * np.exp(logit)
     return figure >= params.min_figure * (figure + 1 - prior)
 
 

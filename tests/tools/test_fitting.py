@@ -27,7 +27,7 @@ def test_known_weights_are_recovered_and_fixed_ones_kept(seed):
 @pytest.mark.parametrize("copy", [Copy(), Copy(flipped=True, scale=0.7, panned=True, fps=8)])
 def test_a_fit_on_a_real_clip_names_the_trackers_features_and_learns_their_sense(copy):
     (clip,) = find_clips([needs.shared("clips/TUD-Stadtmitte")])
-    outcome = play(clip, Recipe(rate=0, copy=copy), Settings())
+    outcome = play(clip, Recipe(rate=0, pose=copy.flipped, copy=copy), Settings())
     assert score_boxes(outcome.labels, outcome.run.rows).hota > 50  # the labels follow the copy
     weights = fit_models([(clip, outcome.examples)])
     assert {m: set(w) for m, w in weights.items()} == {m: set(w) for m, w in FITTED.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from steertrack.online.geometry import covered, iou, sizes
+from steertrack.online.identity.logistic import FITTED
 from steertrack.online.probe import Features, Probe, Subject
 
 UNLABELLED, DISTRACTOR = 0, -1
@@ -55,6 +56,8 @@ class Recorder(Probe):
         return found
 
     def judged(self, model: str, features: Features, subject: Subject) -> None:
+        if model not in FITTED:
+            return
         if model == "report":
             if subject.frame - self._last_report < self._report_gap:
                 return
