@@ -18,7 +18,7 @@ PATIENCE = 600_000
 """Milliseconds: the first run may have to fill the caches."""
 SETTLING = 6.0
 
-Model = Annotated[str | None, typer.Option(metavar="MODEL", help="Default: DETR.")]
+Model = Annotated[str | None, typer.Option(metavar="MODEL", help="As for steertrack run.")]
 
 
 def startup(
