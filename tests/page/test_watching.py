@@ -93,7 +93,11 @@ def test_a_phone_gets_legible_labels_large_buttons_and_a_larger_picture(shop, vi
     shop.people = [person(id, 150 + id % 3, 150) for id in range(100, 106)]
     user = visit(shop.url, **PHONE)
     expect(user[".labels span"]).to_have_count(8)
-    labels = boxes(user[".labels span"])
+    # Each picture replaces the labels, so they are found and measured in one step.
+    spans = "document.querySelectorAll('.labels span')"
+    read = f"Array.from({spans}, one => one.getBoundingClientRect().toJSON())"
+    until(lambda: user.page.evaluate(read)[0]["height"])
+    labels = user.page.evaluate(read)
     assert min(label["height"] for label in labels) >= 15
     for a, b in combinations(labels, 2):
         assert any(p["right"] <= q["left"] or p["bottom"] <= q["top"] for p, q in ((a, b), (b, a)))
