@@ -9,11 +9,9 @@ such fields. A field without an `Option` is a key, but no option of the command 
 import dataclasses
 from collections.abc import Mapping
 from enum import Enum
-from typing import Any, NamedTuple, TypeVar, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 from .types import InputError
-
-T = TypeVar("T")
 
 
 class Option(NamedTuple):
@@ -46,11 +44,11 @@ def marks(annotation: Any) -> tuple[Any, ...]:
     return getattr(annotation, "__metadata__", ())
 
 
-def find(kind: type[T], annotation: Any) -> T | None:
+def find[T](kind: type[T], annotation: Any) -> T | None:
     return next((mark for mark in marks(annotation) if isinstance(mark, kind)), None)
 
 
-def pick(group: type[T], values: Mapping[str, Any], **internal: Any) -> T:
+def pick[T](group: type[T], values: Mapping[str, Any], **internal: Any) -> T:
     """A `group` made from those of `values` that it declares."""
     return group(**{key: values[key] for key in declared(group) if key in values} | internal)
 

@@ -1,11 +1,9 @@
 """Settled tracks as a table, with the merges and withdrawals applied."""
 
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from .types import Tracklet, TrackState
-
-Value = TypeVar("Value")
 
 
 class Row(NamedTuple):
@@ -38,7 +36,7 @@ def settled_rows(tracklets: Iterable[Tracklet]) -> list[Row]:
     return [row._replace(id=track) for _, track, row in every]
 
 
-def apply_merges(
+def apply_merges[Value](
     rows: Iterable[tuple[int, int, Value]], renamed: Mapping[int, int | None]
 ) -> list[tuple[int, int, Value]]:
     """Rename the ids of (frame, id, value) rows and sort them. An id renamed to None is dropped.

@@ -67,7 +67,7 @@ def _load(path: Path) -> tuple[bytes, bytes]:
         raise
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         public = secret = b""
     keys = (public, secret or b"") if path.suffix == ".key_secret" else (public, public)
     if any(len(key) != 40 for key in keys):

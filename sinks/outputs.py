@@ -52,7 +52,7 @@ class CameraOutputs:
         *,
         live: bool,
         publisher: Publisher | None = None,
-        preview: "Preview | None" = None,
+        preview: Preview | None = None,
         dated: bool = False,
         state: CountStore | None = None,
         listeners: Listeners | None = None,

@@ -44,7 +44,7 @@ class PublishingSocket:
         try:
             endpoints.check_exposure(endpoint, bool(self._authenticator or insecure))
             return endpoints.bind(self.socket, endpoint)
-        except (InputError, OSError):
+        except InputError, OSError:
             self.close()
             raise
 

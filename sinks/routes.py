@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -26,7 +26,6 @@ from .views import Content
 MAX_BODY_BYTES = 1 << 20
 _PAGE = Path(__file__).with_name("page")
 
-T = TypeVar("T")
 _Width = Annotated[int, msgspec.Meta(ge=16)]
 
 
@@ -172,7 +171,7 @@ def _history_file(request: Request) -> Response:
     return Response(text, headers={"Content-Disposition": attachment}, media_type="text/csv")
 
 
-def _last_day(request: Request, read: Callable[[Path, report.Query], Iterable[T]]) -> list[T]:
+def _last_day[T](request: Request, read: Callable[[Path, report.Query], Iterable[T]]) -> list[T]:
     query, content = _query(request, _HistoryQuery), _content(request)
     _named({**content.cameras, **content.sites}, query.name)
     if content.history is None:
@@ -216,7 +215,7 @@ def _store(request: Request) -> ShapeStore:
     return store
 
 
-def _named(views: Mapping[str, T], name: str) -> T:
+def _named[T](views: Mapping[str, T], name: str) -> T:
     if name not in views:
         raise HTTPException(404, "There is no such camera or site.")
     return views[name]
@@ -228,7 +227,7 @@ def _layers(listed: str) -> set[str]:
     return layers
 
 
-def _query(request: Request, shape: type[T]) -> T:
+def _query[T](request: Request, shape: type[T]) -> T:
     return msgspec.convert(dict(request.query_params), shape, strict=False)
 
 

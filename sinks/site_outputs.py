@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class SiteOutputs(CameraOutputs):
-    floor: "SiteView | None" = None
+    floor: SiteView | None = None
     """The page's view from above."""
 
     def write_site(self, result: SiteResult, has_frames: bool) -> None:

@@ -34,7 +34,7 @@ def track(
     extras: Extras | None = None,
     password: str | None = None,
     **options: Any,
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Track a URL, a camera index, a video file or a folder of images, and yield each `Result`.
 
     `options` are those of `steertrack run` for the source, the networks and the tracker, such as

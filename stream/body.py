@@ -10,7 +10,7 @@ CHUNK = 1 << 16
 MAX_SKIP = 1 << 20
 """A seek this far forward is cheaper by reading on than by a new request."""
 
-Chunks = Generator[bytes, None, None]
+Chunks = Generator[bytes]
 Delivery = Literal["file", "live", "segments", "snapshot", "unknown"]
 
 

@@ -58,7 +58,7 @@ class Decoder:
         self._container_pixel_aspect = 0.0
         self._last_picture = 0.0
 
-    def frames(self) -> Generator[Frame, None, None]:
+    def frames(self) -> Generator[Frame]:
         """The frames of one connection, or of a whole recording. Raises `SourceError`."""
         self.clock.reconnect()
         self._utc.camera_epoch = None

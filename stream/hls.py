@@ -52,7 +52,7 @@ class Playlist:
                     raise SourceError(self._label, "unreadable", "its playlist is above 8 MiB")
         try:
             playlist = m3u8.loads(data.decode("utf-8-sig", "replace"), uri=url)
-        except (ValueError, KeyError, TypeError, IndexError):
+        except ValueError, KeyError, TypeError, IndexError:
             raise SourceError(self._label, "not_video", "its playlist is malformed") from None
         if any(key and key.method != "NONE" for key in playlist.keys):
             raise SourceError(self._label, "unreadable", "its segments are encrypted; use RTSP")

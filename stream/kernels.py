@@ -100,7 +100,7 @@ def _is_missing(kernel: Kernel) -> bool:
 
     try:
         return awaits_caching(*kernel.resolve())
-    except (ImportError, AttributeError, TypeError):  # the list is older than the source
+    except ImportError, AttributeError, TypeError:  # the list is older than the source
         return False
 
 

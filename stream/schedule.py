@@ -95,7 +95,7 @@ class Schedule:
 
     def advance(
         self,
-        tracker: "Tracker",
+        tracker: Tracker,
         frame: Frame,
         fps: float | None,
         extras: Extras,
@@ -144,7 +144,7 @@ class Schedule:
         self.pose_runs += len(poses)
         return next(iter(detections), None), poses
 
-    def _request(self, frame: Frame, tracker: "Tracker", allowance: Allowance) -> None:
+    def _request(self, frame: Frame, tracker: Tracker, allowance: Allowance) -> None:
         plan = self._plan
         if self._live:
             self._newest = frame
@@ -193,7 +193,7 @@ class Schedule:
         return (frame.index - 1) // max(1, round(fps / rate))
 
     def _detection_wanted(
-        self, frame: Frame, tracker: "Tracker", allowance: Allowance
+        self, frame: Frame, tracker: Tracker, allowance: Allowance
     ) -> DetectionRequest | None:
         if frame.time - self._last_detection < allowance.detection_gap:
             return None

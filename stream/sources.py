@@ -139,7 +139,7 @@ class Source:
             return None
         try:
             return datetime.fromisoformat(self.start_time.strip()).timestamp()
-        except (ValueError, OverflowError, OSError):
+        except ValueError, OverflowError, OSError:
             raise InputError(
                 f"start_time is {self.start_time[:40]!r}; write it as 2026-03-01T08:00:00, "
                 "with Z or +01:00 after it unless it is in this machine's time zone"

@@ -31,7 +31,7 @@ class WebSource:
         self._source = source
         self._playlist = Playlist(source.label)
 
-    def bodies(self) -> Generator[Body, None, None]:
+    def bodies(self) -> Generator[Body]:
         """One connection's body, or a body for each snapshot. Raises `SourceError`."""
         with closing(WebClient(self._source)) as client:
             response = client.get(client.url, {"Range": "bytes=0-"})

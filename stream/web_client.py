@@ -80,7 +80,7 @@ class WebClient:
                     yield chunk
             except urllib3.exceptions.TimeoutError:
                 raise SourceError(self._source.label, "stalled") from None
-            except (urllib3.exceptions.HTTPError, OSError):
+            except urllib3.exceptions.HTTPError, OSError:
                 raise SourceError(self._source.label, "stream_ended", "part way") from None
 
     def _is_camera(self, url: str) -> bool:

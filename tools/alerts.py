@@ -24,7 +24,7 @@ def mqtt_settings(config: Config) -> tuple[Mqtt, Address] | None:
         raise InputError(f"{config.file}: mqtt: {error}") from None
 
 
-def open_mqtt(settings: tuple[Mqtt, Address], host: "Host") -> Listener:
+def open_mqtt(settings: tuple[Mqtt, Address], host: Host) -> Listener:
     from steertrack.sinks.alerts.mqtt import Broker
 
     # The same at each start, so that the broker drops a dead connection before we say `online`.
@@ -44,7 +44,7 @@ def webhook_settings(config: Config) -> list[tuple[Webhook, Address]] | None:
     return hooks or None
 
 
-def open_webhooks(hooks: list[tuple[Webhook, Address]], host: "Host") -> Listener:
+def open_webhooks(hooks: list[tuple[Webhook, Address]], host: Host) -> Listener:
     from steertrack.sinks.alerts.webhooks import Webhooks
 
     return Webhooks(hooks)

@@ -206,7 +206,7 @@ def main(command: typer.Typer = app, name: str = "steertrack") -> NoReturn:
     _hide_arguments()
     try:
         status = command(prog_name=name, standalone_mode=False) or 0
-    except (typer.Abort, KeyboardInterrupt):
+    except typer.Abort, KeyboardInterrupt:
         status = 130
     except Exception as error:
         status = _explain(error)

@@ -8,7 +8,7 @@ import dataclasses
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct, structs
@@ -33,7 +33,6 @@ MAX_SECRET_BYTES = 4096
 CAMERA_GROUPS: tuple[type, ...] = (Source, PipelineOptions, Settings)
 SERVICE_GROUPS: tuple[type, ...] = (NetworkOptions,)
 
-T = TypeVar("T")
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Polygon = Annotated[tuple[tuple[Fraction, Fraction], ...], Meta(min_length=3, max_length=100)]
 
@@ -79,7 +78,7 @@ class CameraConfig(_CameraKeys, frozen=True, kw_only=True, forbid_unknown_fields
         # The source may hold a password.
         return f"CameraConfig({Source(self.source).label})"
 
-    def part(self, group: type[T], **internal: Any) -> T:
+    def part[T](self, group: type[T], **internal: Any) -> T:
         """This camera's settings of one of `CAMERA_GROUPS`."""
         return pick(group, structs.asdict(self), **internal)
 
@@ -165,7 +164,7 @@ class Config(_ServiceKeys, frozen=True, kw_only=True, forbid_unknown_fields=True
         # The options may hold a password.
         return f"Config({self.cameras})"
 
-    def part(self, group: type[T], **internal: Any) -> T:
+    def part[T](self, group: type[T], **internal: Any) -> T:
         """The service's settings of one of `SERVICE_GROUPS`."""
         return pick(group, structs.asdict(self), **internal)
 
@@ -186,7 +185,7 @@ class Config(_ServiceKeys, frozen=True, kw_only=True, forbid_unknown_fields=True
     def site_of(self, camera: str) -> str | None:
         return next((name for name, site in self.sites.items() if camera in site.cameras), None)
 
-    def only(self, names: Iterable[str]) -> "Config":
+    def only(self, names: Iterable[str]) -> Config:
         return structs.replace(self, cameras={name: self.cameras[name] for name in names})
 
     def inputs(self) -> list[Path]:

@@ -10,7 +10,7 @@ from datetime import date
 from difflib import get_close_matches
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import msgspec
 
@@ -38,7 +38,6 @@ _TYPE_WORDS = {
     "object": "a table",
 }
 
-T = TypeVar("T")
 Table = dict[str, Any]
 
 
@@ -207,7 +206,7 @@ def _check_keys(table: Any, known: tuple[str, ...], where: str) -> None:
         raise InputError(f"{where}{'.' if where else ''}{key[:60]} is not a known key; {fix}")
 
 
-def _convert(table: Table, shape: type[T], where: str, options: bool | None = None) -> T:
+def _convert[T](table: Table, shape: type[T], where: str, options: bool | None = None) -> T:
     """With `options`, which is the default outside any table, keys are named as --options."""
     try:
         converted = msgspec.convert(table, shape)

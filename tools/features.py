@@ -18,7 +18,7 @@ class Host:
 
     config: Config
     """As it was when the listener was opened."""
-    preview: "Preview | None"
+    preview: Preview | None
     send: Callable[[bytes, bytes], None]
     """Publishes a topic and a payload, from any thread."""
     reload: Callable[[], object]

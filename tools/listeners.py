@@ -79,7 +79,7 @@ def read_token(config: Config) -> str | None:
     return token
 
 
-def open_preview(config: Config, token: str | None, resources: ExitStack) -> "Preview | None":
+def open_preview(config: Config, token: str | None, resources: ExitStack) -> Preview | None:
     if config.preview is None:
         return None
     from steertrack.sinks.preview import Preview

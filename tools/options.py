@@ -2,12 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Container, Iterator
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 from typer.core import TyperCommand
-
-F = TypeVar("F", bound=Callable[..., None])
 
 _LIST = "A,B"
 
@@ -65,13 +63,15 @@ def _typer_options(parameters: list[inspect.Parameter]) -> list[Any]:
     return list(typer.main.get_command(app).params)
 
 
-def _with_parameters(function: F, parameters: list[inspect.Parameter]) -> F:
+def _with_parameters[F: Callable[..., None]](function: F, parameters: list[inspect.Parameter]) -> F:
     function.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     function.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return function
 
 
-def with_options(app: typer.Typer, source_only: bool = False) -> Callable[[F], F]:
+def with_options[F: Callable[..., None]](
+    app: typer.Typer, source_only: bool = False
+) -> Callable[[F], F]:
     """Add a command whose `**options` are the declared settings, or only those of a source.
 
     They are added once the command is chosen, so that the other commands start quickly.

@@ -46,7 +46,7 @@ class SharedOutputs:
             self.preview.history = self.state_file.path if self.state_file else None
             self.preview.shapes = ConfigWriter(lambda: self._config, reload)
 
-    def connect(self, publisher: Publisher | None, tap: "Tap | None" = None) -> None:
+    def connect(self, publisher: Publisher | None, tap: Tap | None = None) -> None:
         """With a `tap`, listeners get their messages from it, and not from the cameras."""
         self._publisher, self._tap = publisher, tap
         self._resources.callback(self.listeners.close)

@@ -60,7 +60,7 @@ class ImagePyramid:
         """The Y, U and V planes at half the working size."""
         return self.levels[1].copy(), self.half_chroma[0], self.half_chroma[1]
 
-    def to_keep(self) -> "ImagePyramid":
+    def to_keep(self) -> ImagePyramid:
         """A copy that lets go of the decoder's whole frame, by way of its smaller chroma."""
         u, v = self.half_chroma
         kept = copy(self)

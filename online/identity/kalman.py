@@ -22,7 +22,7 @@ class BoxState(NamedTuple):
     covariances: np.ndarray
     support: np.ndarray
 
-    def take(self, which: np.ndarray | slice) -> "BoxState":
+    def take(self, which: np.ndarray | slice) -> BoxState:
         return BoxState(*(column[which] for column in self))
 
 

@@ -37,7 +37,7 @@ class Statuses(Columns):
         """Whether subscribers have been told of these tracks."""
         return self.status[rows] >= int(Status.CONFIRMED)
 
-    def advance(self, rows: np.ndarray, reported: np.ndarray, seen: "DetectionRecord") -> None:
+    def advance(self, rows: np.ndarray, reported: np.ndarray, seen: DetectionRecord) -> None:
         public = self.public(rows) | reported
         self.status[rows] = np.where(public, 2 + seen.missing[rows], seen.hits[rows] > 0)
 

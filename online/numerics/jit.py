@@ -2,20 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
 from .cache import KernelCache
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordering lets sums vectorise. Infinities and NaN keep their meaning.
 _FAST_MATH = ("reassoc", "contract", "arcp", "nsz", "afn")
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
     # No kernel is passed as a C function, and that wrapper takes time to compile.
     options: dict[str, Any] = _OPTIONS | {"fastmath": set(_FAST_MATH), "no_cfunc_wrapper": True}

@@ -44,7 +44,7 @@ class Fragments(NamedTuple):
         )
         return sums + sums.T, counts + counts.T
 
-    def without(self, rejected: np.ndarray) -> "Fragments":
+    def without(self, rejected: np.ndarray) -> Fragments:
         """Leave out the clusters that a boolean array marks, and number the rest anew."""
         labels = np.append(np.where(rejected, -1, (~rejected).cumsum() - 1), -1)[self.labels]
         kept = (labels[self.edges] >= 0).all(1)

@@ -31,7 +31,7 @@ class Patch(NamedTuple):
     height: int
 
     @classmethod
-    def over(cls, box: Box, step: float) -> "Patch":
+    def over(cls, box: Box, step: float) -> Patch:
         """Patches of one step share a lattice, so that values pass between them with no blur."""
         left, top = math.floor(box[0] / step), math.floor(box[1] / step)
         width = max(math.ceil((box[2] / step - left) / CELL), 5) * CELL
@@ -49,7 +49,7 @@ class Patch(NamedTuple):
         x1, y1, x2, y2 = box
         return (x1 - left) / step, (y1 - top) / step, (x2 - left) / step, (y2 - top) / step
 
-    def moved(self, across: int, down: int) -> "Patch":
+    def moved(self, across: int, down: int) -> Patch:
         step = self.step
         return Patch(self.left + across * step, self.top + down * step, step, *self[3:])
 
@@ -70,7 +70,7 @@ class Patch(NamedTuple):
         rows, columns = values.shape
         return self.read(values, 0, 0, picture.width / columns, picture.height / rows, out)
 
-    def take(self, values: np.ndarray, source: "Patch") -> np.ndarray:
+    def take(self, values: np.ndarray, source: Patch) -> np.ndarray:
         """Resample values that were laid out on another patch."""
         return self.read(values, source.left, source.top, source.step, source.step)
 

@@ -42,7 +42,7 @@ class SitePerson:
                 self.first_tracks.append(track)
             track.person, track.former, track.unexplained = self.id, 0, 0.0
 
-    def absorb(self, other: "SitePerson") -> None:
+    def absorb(self, other: SitePerson) -> None:
         self.appearances = other.appearances | self.appearances
         for person in other.distinct:
             self.set_apart(person)
@@ -51,7 +51,7 @@ class SitePerson:
         """The other people who now have their last tracks."""
         return {(track.successor or track).person for track in self.last_tracks} - {0, self.id}
 
-    def differs_from(self, other: "SitePerson") -> bool:
+    def differs_from(self, other: SitePerson) -> bool:
         return other.id in self.distinct or self.id in other.distinct
 
     def is_listed(self, time: float, params: FusionParams) -> bool:

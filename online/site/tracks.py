@@ -32,7 +32,7 @@ class CameraTrack:
     """0 while it has none."""
     former: int = 0
     """The person that it had before it was lost, or that its camera has merged it with."""
-    successor: "CameraTrack | None" = None
+    successor: CameraTrack | None = None
     """The track that took over its id in a merge."""
     doubt: float = 0.0
     """From 0 to 1: how hidden it has lately been."""

@@ -17,7 +17,7 @@ class Movers(NamedTuple):
     """(n, 4) round each cluster's points, the largest cluster first."""
     velocities: np.ndarray
 
-    def among(self, which: np.ndarray) -> "Movers":
+    def among(self, which: np.ndarray) -> Movers:
         return Movers(self.boxes[which], self.velocities[which])
 
 

@@ -91,7 +91,7 @@ class Pictures:
     def set_frame(self, camera: str, frame: Frame) -> None:
         self._frames[camera] = frame
 
-    def draw(self, event: EventMessage) -> "Future[bytes] | None":
+    def draw(self, event: EventMessage) -> Future[bytes] | None:
         """A JPEG to come. None for an event of no zone or line, or with no frame or no room."""
         frame, box = self._frames.get(event.camera), event.box
         if not (frame and box and (event.zone or event.line) and self._room.acquire(False)):

@@ -127,7 +127,7 @@ class Broker(Listener):
         if self._pictures and alarming and (picture := self._pictures.draw(event)):
             picture.add_done_callback(partial(self._send_picture, topics.snapshot))
 
-    def _send_picture(self, topic: str, picture: "Future[bytes]") -> None:
+    def _send_picture(self, topic: str, picture: Future[bytes]) -> None:
         self._client.publish(topic, picture.result())
 
     def _forget_acknowledged(self) -> int:

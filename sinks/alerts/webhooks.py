@@ -31,7 +31,7 @@ CLOSING_SECONDS = 3.0
 
 class _Post(NamedTuple):
     event: EventMessage
-    picture: "Future[bytes] | None"
+    picture: Future[bytes] | None
     queued: float
 
 

@@ -27,7 +27,7 @@ class Position(NamedTuple):
     def point(self, anchor: Anchor) -> Point:
         return self.x, self.feet if anchor == "feet" else self.center
 
-    def heights_from(self, other: "Position") -> float:
+    def heights_from(self, other: Position) -> float:
         distance = math.hypot((self.x - other.x) * self.aspect, self.feet - other.feet)
         return distance / max(self.height, other.height, 1e-6)
 

@@ -30,7 +30,7 @@ class Visit(Struct, eq=False):
     """The frames stopped."""
     entries: list[Entry] = []
 
-    def shifted(self, seconds: float) -> "Visit":
+    def shifted(self, seconds: float) -> Visit:
         """A copy whose times are on another clock."""
         return structs.replace(
             self,

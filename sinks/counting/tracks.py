@@ -50,7 +50,7 @@ class TrackCounts:
             if position.time - self._later.time >= 0.5:
                 self._earlier, self._later = self._later, position
 
-    def absorb(self, younger: "TrackCounts", track: int) -> None:
+    def absorb(self, younger: TrackCounts, track: int) -> None:
         """Go on along another id's path from where this one ends, under the id `track`."""
         self.id, self.best_score = track, max(self.best_score, younger.best_score)
         if younger.settled_until > self.last.time:

@@ -35,7 +35,7 @@ def parse_zone(name: str | None) -> tzinfo:
     """None is this machine's."""
     try:
         return tzlocal.get_localzone() if name is None else ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
+    except ZoneInfoNotFoundError, ValueError, OSError:
         what = "this machine's setting" if name is None else repr(name[:60])
         raise InputError(f"{what} is no time zone; give one such as Europe/Berlin or UTC") from None
 

@@ -29,7 +29,7 @@ class Update(Struct):
     renames: list[tuple[ShapeKey, str]] = []
     """They come before the minutes."""
 
-    def followed_by(self, later: "Update") -> "Update":
+    def followed_by(self, later: Update) -> Update:
         minutes = self.minutes
         for key, name in later.renames:
             minutes = renamed(minutes, key, name)

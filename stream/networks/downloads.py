@@ -106,7 +106,7 @@ class InPackage:
         if not target.exists():
             raise failure
 
-    def _by_likelihood(self, listed: "list[DistributionPackage]") -> "list[DistributionPackage]":
+    def _by_likelihood(self, listed: list[DistributionPackage]) -> list[DistributionPackage]:
         """The known archive, then those of the nearest releases, a few of each."""
         from pypi_simple import parse_filename
 

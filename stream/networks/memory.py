@@ -28,6 +28,6 @@ def _is_low_memory(error: BaseException | None) -> bool:
         error = error.__cause__
     try:
         mmap.mmap(-1, SPARE_BYTES, access=mmap.ACCESS_COPY).close()
-    except (OSError, MemoryError):
+    except OSError, MemoryError:
         return True
     return False

@@ -120,7 +120,7 @@ def _metadata(graph: ov.Model, path: Path) -> dict[str, str]:
         try:
             stated = yaml.safe_load(beside.read_bytes())
             found |= {key: str(stated[key]) for key in METADATA_KEYS if key in stated.keys()}  # noqa: SIM118
-        except (yaml.YAMLError, AttributeError):
+        except yaml.YAMLError, AttributeError:
             raise InputError(f"{beside} is not a YAML table, as Ultralytics writes") from None
     return found
 
@@ -130,7 +130,7 @@ def _names(metadata: dict[str, str], path: Path) -> list[str]:
     try:
         names = ast.literal_eval(metadata.get("names", "[]"))
         return [str(names[number]) for number in range(len(names))]
-    except (ValueError, SyntaxError, LookupError, TypeError):
+    except ValueError, SyntaxError, LookupError, TypeError:
         raise InputError(f"the class names in {path} are not like {{0: 'person'}}") from None
 
 

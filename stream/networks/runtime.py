@@ -152,7 +152,7 @@ def cached_compiler(
         # The zip file is there for its checksum: a damaged graph would run, and be wrong.
         with zipfile.ZipFile(path) as archive:
             compiled = archive.read(name)
-    except (OSError, KeyError, zipfile.BadZipFile):
+    except OSError, KeyError, zipfile.BadZipFile:
         exported = io.BytesIO()
         compile_graph(build()).export_model(exported)
         compiled = exported.getvalue()

@@ -10,10 +10,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 Kind = Literal["detect", "pose"]
-T = TypeVar("T")
 
 NICENESS_PER_CAMERA, MAX_NICENESS = 3, 10
 """Added to a worker's nice value, so that a frame loop that wakes up takes the core from it.
@@ -50,7 +49,7 @@ class Workers:
         for number in range(threads):
             threading.Thread(target=self._work, name=f"networks-{number}", daemon=True).start()
 
-    def submit(
+    def submit[T](
         self, camera: Hashable, kind: Kind, function: Callable[..., T], *args: Any
     ) -> Future[T]:
         """Queue `function(*args)`. After `close`, the future comes back cancelled."""
@@ -73,7 +72,7 @@ class Workers:
             self._changed.notify()
         return future
 
-    def load(self, function: Callable[..., T], *args: Any) -> T:
+    def load[T](self, function: Callable[..., T], *args: Any) -> T:
         """Call `function(*args)` at the workers' priority, without taking one of them.
 
         OpenVINO starts its helper threads while it loads a network, and they inherit the priority.

@@ -62,7 +62,7 @@ def counts(
             print(f"| {clip.name} | {name} | {ways} | {off:+.0%} |")
 
 
-def scored_rows(path: Path) -> "np.ndarray":
+def scored_rows(path: Path) -> np.ndarray:
     from steertrack.stream.mot_files import read_rows
 
     rows = read_rows(path)
@@ -70,7 +70,7 @@ def scored_rows(path: Path) -> "np.ndarray":
     return rows[rows[:, 7] == 1] if rows.shape[1] == 9 else rows
 
 
-def _labelled(frame: "Frame", labels: "np.ndarray") -> "Result":
+def _labelled(frame: Frame, labels: np.ndarray) -> Result:
     """What a perfect tracker would give, for people in full hiding too."""
     from steertrack.online.types import Result, Track, TrackChange
 
@@ -83,7 +83,7 @@ def _labelled(frame: "Frame", labels: "np.ndarray") -> "Result":
     return Result(frame, tracks, changes=ended)
 
 
-def _side_changes(labels: "np.ndarray", x: float) -> int:
+def _side_changes(labels: np.ndarray, x: float) -> int:
     """A check on the counting rules: every change of side, the labels' own jitter included."""
     import numpy as np
 

@@ -78,7 +78,7 @@ def live(
     print(markdown(table, decimals=2))
 
 
-def _figures(observed: dict[str, "Observed"], length: int, seconds: Fraction) -> dict[str, object]:
+def _figures(observed: dict[str, Observed], length: int, seconds: Fraction) -> dict[str, object]:
     import numpy as np
 
     cameras = list(observed.values())
@@ -101,7 +101,7 @@ def _figures(observed: dict[str, "Observed"], length: int, seconds: Fraction) ->
     }
 
 
-def _rows(seen: "Observed", every: int, height: int) -> "np.ndarray":
+def _rows(seen: Observed, every: int, height: int) -> np.ndarray:
     """MOTChallenge rows in the frame numbers and pixels of the original clip."""
     import numpy as np
 

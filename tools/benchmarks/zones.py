@@ -35,12 +35,12 @@ class _Visit(NamedTuple):
 
 
 class Replay(NamedTuple):
-    times: "np.ndarray"
+    times: np.ndarray
     """Of each frame."""
     size: tuple[int, int]
-    occupancy: "np.ndarray"
+    occupancy: np.ndarray
     """Of the first zone, on each frame."""
-    events: list["Event"]
+    events: list[Event]
 
 
 def occupancy(clips: Clips, detector: Detector = None) -> None:
@@ -92,13 +92,13 @@ def alarms(
     print(f"| All | {visits} | {prompt / visits:.1%} | {alerts} | {false / max(alerts, 1):.1%} |")
 
 
-def thirds(**settings: float) -> "Layout":
+def thirds(**settings: float) -> Layout:
     from steertrack.sinks.zones import Layout, Zone
 
     return Layout([Zone(str(n), _corners(at), **settings) for n, at in enumerate(_THIRDS)])  # type: ignore[arg-type]
 
 
-def count(results: Iterable["Result"], layout: "Layout") -> Replay:
+def count(results: Iterable[Result], layout: Layout) -> Replay:
     import numpy as np
 
     from steertrack.sinks.counting import Counter
@@ -117,7 +117,7 @@ def count(results: Iterable["Result"], layout: "Layout") -> Replay:
 
 
 def score_occupancy(
-    replay: Replay, labels: "np.ndarray", place: Rectangle
+    replay: Replay, labels: np.ndarray, place: Rectangle
 ) -> tuple[float, float, float]:
     """The share of frames that are right, and the labels' and the history's mean stay."""
     import numpy as np
@@ -163,7 +163,7 @@ def score_alarms(replay: Replay, path: Path) -> tuple[int, int, int, int]:
     return visits, prompt, alerts, false
 
 
-def _people_under(event: "Event", labels: "np.ndarray") -> set[int]:
+def _people_under(event: Event, labels: np.ndarray) -> set[int]:
     import numpy as np
 
     from steertrack.online.geometry import iou
@@ -173,7 +173,7 @@ def _people_under(event: "Event", labels: "np.ndarray") -> set[int]:
     return set(rows[iou(np.array([event["box"]]), boxes)[0] >= _MIN_OVERLAP, 1].astype(int))
 
 
-def _visits(replay: Replay, labels: "np.ndarray", place: Rectangle) -> Iterator[_Visit]:
+def _visits(replay: Replay, labels: np.ndarray, place: Rectangle) -> Iterator[_Visit]:
     rows = labels[_inside(labels, replay.size, place) & (labels[:, 0] <= len(replay.times))]
     for person, own in groupby(sorted(rows[:, [1, 0]].astype(int).tolist()), lambda row: row[0]):
         start, *times = (float(replay.times[frame - 1]) for _, frame in own)
@@ -186,7 +186,7 @@ def _visits(replay: Replay, labels: "np.ndarray", place: Rectangle) -> Iterator[
         yield _Visit(person, start, last)
 
 
-def _inside(labels: "np.ndarray", size: tuple[int, int], place: Rectangle) -> "np.ndarray":
+def _inside(labels: np.ndarray, size: tuple[int, int], place: Rectangle) -> np.ndarray:
     """The zones here span the picture's height."""
     x = ((labels[:, 2] + labels[:, 4] / 2) / size[0]).clip(1e-3, 1 - 1e-3)
     return (place[0] <= x) & (x < place[2])

@@ -203,6 +203,6 @@ def _decode(path: Path, rows: list[_Row]) -> np.ndarray:
     for number, label, size, rle in sorted(rows, key=lambda row: row[1]):
         try:
             labels[coco.decode({"size": size, "counts": rle}) > 0] = label
-        except (ValueError, IndexError):
+        except ValueError, IndexError:
             raise InputError(f"{path}, line {number}: the RLE does not fit the frame") from None
     return labels

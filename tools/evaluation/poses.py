@@ -138,7 +138,7 @@ def read_messages(path: Path, settled: bool = False) -> Poses:
                         poses[both["frame"]][both["id"]] = keypoints
     except (OSError, UnicodeError) as error:
         raise InputError(f"cannot read {path} as UTF-8 text: {error}") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{path}, line {number}: not a steertrack message") from None
     return {
         frame: {track: pose for track, pose in people.items() if track not in withdrawn}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -29,8 +29,6 @@ from steertrack.stream.schedule import Plan, Schedule
 from steertrack.stream.sources import Source
 
 from .clips import Clip
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +70,7 @@ class _TimedWorkers(Workers):
         super().__init__(threads)
         self.spent: list[tuple[str, float]] = []
 
-    def submit(self, camera: Any, kind: Any, function: Callable[..., T], *args: Any) -> Any:
+    def submit[T](self, camera: Any, kind: Any, function: Callable[..., T], *args: Any) -> Any:
         def timed() -> T:
             began = time.thread_time()
             result = function(*args)
@@ -166,7 +164,7 @@ def replay(
     return run
 
 
-def with_progress(items: Sequence[T], description: str = "") -> Iterable[T]:
+def with_progress[T](items: Sequence[T], description: str = "") -> Iterable[T]:
     """Show a bar on a terminal. It is drawn between items only, so it costs no CPU time."""
     console = Console(stderr=True)
     hidden = not console.is_terminal

@@ -41,7 +41,9 @@ def import_ray(local: bool) -> ModuleType:
     try:
         import ray
     except ModuleNotFoundError:
-        raise InputError("fleet needs Ray: install steertrack with its [fleet] extra") from None
+        raise InputError(
+            "fleet needs Ray: install steertrack with its [fleet] extra, on Python 3.14"
+        ) from None
     return ray
 
 

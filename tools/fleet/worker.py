@@ -124,7 +124,7 @@ class Worker:
             self._sites.close()
         return self.report()
 
-    def _serve(self, service: "Service", started: Future[None]) -> None:
+    def _serve(self, service: Service, started: Future[None]) -> None:
         try:
             started.result()
             service.wait()

@@ -111,7 +111,7 @@ class Drill:
             pauses += [later - earlier for earlier, later in pairwise(times)]
         return Recovery(ended - began, restarted(), max(pauses))
 
-    def _workers(self) -> list[tuple[Any, "psutil.Process"]]:
+    def _workers(self) -> list[tuple[Any, psutil.Process]]:
         import psutil
 
         return [

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,8 +16,6 @@ from steertrack.online.numerics import spectral
 from steertrack.online.params.points import CutParams
 from steertrack.online.probe import Probe
 from steertrack.online.trajectories.flow import track_points
-
-T = TypeVar("T")
 
 POINTS = 2000
 NOISE = 2.0
@@ -153,11 +151,11 @@ def _scipy_cut(graph: spectral.Graph, count: int, matrix: Any, scale: np.ndarray
     return spectral.refine(graph, spectral.rotate(np.ascontiguousarray(vectors), count), count)
 
 
-def _spread(items: list[T]) -> list[T]:
+def _spread[T](items: list[T]) -> list[T]:
     return items[:: -(-len(items) // MAX_CUTS) or 1]
 
 
-def _fastest(function: Callable[..., T], *arguments: Any) -> tuple[float, T]:
+def _fastest[T](function: Callable[..., T], *arguments: Any) -> tuple[float, T]:
     """The least CPU time of a few calls, and the result."""
     times = []
     for _ in range(REPEATS):

@@ -90,7 +90,7 @@ def proxy(seconds: Annotated[float, typer.Option(min=1, help="Per row.")] = 5) -
                 print(f"| {name} | {rates} | {1e6 * cpu / delivered:.0f} |")
 
 
-def _busy_result() -> "Result":
+def _busy_result() -> Result:
     import numpy as np
 
     from steertrack.online.frames.images import frame_from_image
@@ -146,7 +146,7 @@ def _subscribe(count: Any, endpoint: str, prefix: str, reads: bool, keys: Path |
     time.sleep(3600)
 
 
-def _send(count: Any, intake: "Intake", payload: bytes, rate: int | None) -> None:
+def _send(count: Any, intake: Intake, payload: bytes, rate: int | None) -> None:
     from ..fleet.proxy import Uplink
 
     uplink, began, batch = Uplink(intake), time.monotonic(), 50

@@ -55,7 +55,7 @@ def soak(
     def place(index: int) -> int:
         return SCENE_FRAMES - 1 - abs((index - 1) % CYCLE - (SCENE_FRAMES - 1))
 
-    def observe(request: "PoseRequest") -> "PoseObservation":
+    def observe(request: PoseRequest) -> PoseObservation:
         seen = synthetic.noisy_pose(scene, replace(request, frame=place(request.frame) + 1))
         return replace(seen, request=request)
 

@@ -23,7 +23,7 @@ class Sites:
     def __init__(
         self,
         publisher: Publisher | None,
-        preview: "Preview | None",
+        preview: Preview | None,
         listeners: Listeners,
         tapped: bool = False,
     ) -> None:
