@@ -133,7 +133,7 @@ class FixedLagSmoother:
 
     def _splice(self, rows: list[int], sources: list[int], meeting: int) -> None:
         """Replace what lies before `meeting` by the sources' pasts, bent so that the paths meet."""
-        ticks = np.arange(max(self.unsettled[sources].min(), self.newest - DEPTH + 1), meeting)
+        ticks = np.arange(max(int(self.unsettled[sources].min()), self.newest - DEPTH + 1), meeting)
         to, since = (
             np.ix_(np.array(rows), ticks % DEPTH),
             np.minimum(self.confirmed[sources], meeting - 1)[:, None],

@@ -23,6 +23,7 @@ REFUSALS = (400, 401, 403, 404, 410, 451)
 MAX_ARCHIVES = 12
 """How many of a project's archives are tried for one file."""
 MAX_MEMBER_BYTES = 100 << 20
+MAX_TIMEOUT = 86_400
 
 
 class Refused(InputError):
@@ -41,6 +42,9 @@ class OnHub:
         constants.HF_HUB_DISABLE_TELEMETRY = True  # keeps library versions out of the User-Agent
         # The Xet client writes logs and chunks under the home folder, which may be read-only.
         constants.HF_HUB_DISABLE_XET = True
+        # Where these are set to decades, for a slow mirror, they overflow the HTTP client's timer.
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, MAX_TIMEOUT)
+        constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, MAX_TIMEOUT)
         try:
             token = get_token()
         except OSError:  # the home folder may be closed to this user

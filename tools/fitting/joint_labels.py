@@ -98,4 +98,4 @@ def _fit(seen: PoseObservation, mask: np.ndarray) -> float:
     if seen.presence < 0.5 or seen.silhouette is None:
         return 0.0
     found, true = seen.silhouette > 127, _in_crop(mask, seen.request, len(seen.silhouette)) > 0
-    return float((found & true).sum() / max((found | true).sum(), 1))
+    return float((found & true).sum() / max(int((found | true).sum()), 1))

@@ -140,7 +140,7 @@ def _limb_candidates(
 
 def _histogram(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     counts = np.bincount((image[1][mask] // 16) * 16 + image[2][mask] // 16, minlength=256)
-    return counts / max(counts.sum(), 1)
+    return counts / max(float(counts.sum()), 1)
 
 
 def _chi_square(first: np.ndarray, second: np.ndarray) -> float:

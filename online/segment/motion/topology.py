@@ -44,7 +44,9 @@ class Topology:
         before = self._running[slots]
         known = before >= 0
         weights = np.ones(np.count_nonzero(known), np.float32)
-        links = graph_from_edges(earlier + count, before[known], names[known] + earlier, weights)
+        links = graph_from_edges(
+            int(earlier + count), before[known], names[known] + earlier, weights
+        )
         joined = np.append(components(links, 0.0), -1)
         self._running = joined[self._running]
         self._running[slots] = joined[names + earlier]
