@@ -10,17 +10,12 @@ OVERLOADED = 0.85
 STRAINED = 0.6
 """Shares of the wall clock spent on frames: too much, and too much if frames are being lost."""
 RELAXED = 0.55
-CONTENDED, UNCONTENDED = 0.02, 0.01
-"""Seconds a frame spent waiting for a core or the GIL: too many, and few enough."""
-OVERDUE = 1.0
-"""Seconds without an awaited detection after which the frame loop makes room for it."""
-CALM_INTERVALS = 4
+CONTENDED, UNCONTENDED = 0.025, 0.015
+"""Seconds a frame spent waiting for a turn, a core or the GIL: too many, and few enough."""
+STARVED, LAST_RESORTS = 3.0, 2
+"""The last steps cost most accuracy, and are only for detections so many times too late."""
+CALM_INTERVALS = 3
 DROPPING = 0.05
-BLIND = 5.0
-"""Seconds without an awaited detection after which frames give way to the networks.
-
-Networks have only the time that frame loops leave, and with no detections nobody is tracked.
-"""
 
 
 class Allowance(NamedTuple):
@@ -31,18 +26,18 @@ class Allowance(NamedTuple):
     points: float = 1.0
     """The share of the usual number of trajectories."""
     frame_gap: float = 0.0
-    """The least seconds between tracked frames."""
+    """The least seconds between tracked frames. Those in between are extrapolated."""
 
 
 LADDER = (
     Allowance(),
-    Allowance(poses=15),
-    Allowance(poses=10, detection_gap=0.3),
-    Allowance(poses=10, detection_gap=0.3, points=0.55),
-    Allowance(poses=8, detection_gap=0.45, points=0.35),
-    Allowance(poses=5, detection_gap=0.45, points=0.25),
-    Allowance(poses=2, detection_gap=0.6, points=0.25),
-    Allowance(poses=2, detection_gap=0.6, points=0.25, frame_gap=0.125),
+    Allowance(poses=12, frame_gap=0.05),
+    Allowance(poses=8, detection_gap=0.2, frame_gap=0.05),
+    Allowance(poses=6, detection_gap=0.25, points=0.7, frame_gap=0.095),
+    Allowance(poses=3, detection_gap=0.35, points=0.6, frame_gap=0.095),
+    Allowance(poses=0, detection_gap=0.35, points=0.6, frame_gap=0.095),
+    Allowance(poses=0, detection_gap=0.45, points=0.6, frame_gap=0.155),
+    Allowance(poses=0, detection_gap=0.65, points=0.5, frame_gap=0.31),
 )
 """Detections are spared most, since accuracy depends on them most."""
 
@@ -50,7 +45,9 @@ LADDER = (
 class Governor:
     """Steps down the ladder quickly and back up slowly. The reader drops what is still too much."""
 
-    def __init__(self) -> None:
+    def __init__(self, patience: float) -> None:
+        """A detection that takes over `patience` seconds shows that the networks lack time."""
+        self._patience, self._awaited, self._awaited_before = patience, 0.0, 0.0
         self.dropping = False
         self._level = self._calm = self._frames = self._dropped = 0
         self._busy = self._worked = 0.0
@@ -62,7 +59,8 @@ class Governor:
 
     @property
     def shedding(self) -> set[str]:
-        cuts = zip(SHEDDING_ORDER, self.allowance, LADDER[0], strict=True)
+        """A gap between tracked frames is left to the schedule, which knows if any fell in it."""
+        cuts = zip(SHEDDING_ORDER[:-1], self.allowance, LADDER[0], strict=False)
         shed = {name for name, allowed, usual in cuts if allowed != usual}
         return shed | {"frames"} if self.dropping else shed
 
@@ -76,19 +74,21 @@ class Governor:
         self._busy += ended - began
         self._worked += worked
         self._frames += 1
+        self._awaited = max(self._awaited, awaited)
         if ended - self._since < INTERVAL:
             return
         load, lost = self._busy / (ended - self._since), dropped - self._dropped
         self.dropping = lost > max(1, DROPPING * (lost + self._frames))
         waited = (self._busy - self._worked) / self._frames
-        calm = load < RELAXED and waited < UNCONTENDED and awaited <= OVERDUE
-        crowded = waited > CONTENDED or awaited > OVERDUE
+        # One slow run proves nothing: it may have been the first at its size.
+        awaited, self._awaited_before = min(self._awaited, self._awaited_before), self._awaited
+        calm = load < RELAXED and waited < UNCONTENDED and awaited <= 0.7 * self._patience
+        crowded = waited > CONTENDED or awaited > self._patience
         self._calm = self._calm + 1 if calm else 0
-        if awaited > BLIND:
-            self._level = min(self._level + 1, len(LADDER) - 1)
-        elif crowded or load > (STRAINED if self.dropping else OVERLOADED):
-            self._level = min(self._level + 1, len(LADDER) - 2)
+        deepest = len(LADDER) - 1 - LAST_RESORTS * (awaited <= STARVED * self._patience)
+        if crowded or load > (STRAINED if self.dropping else OVERLOADED):
+            self._level += self._level < deepest
         elif self._calm >= CALM_INTERVALS:
             self._level, self._calm = max(self._level - 1, 0), 0
         self._since, self._dropped, self._frames = ended, dropped, 0
-        self._busy = self._worked = 0.0
+        self._busy = self._worked = self._awaited = 0.0

@@ -49,7 +49,7 @@ class Pipeline:
         on_failure = self.watchdog.network_failed if reader.live else None
         self._schedule = Schedule(plan, reader.live, on_failure)
         self._picture = PictureCheck() if checks_picture else None
-        self._governor = Governor()
+        self._governor = Governor(self._schedule.patience)
         self._meter = Meter()
         self._tracker: online.Tracker | None = None
         self._tracks = 0
@@ -100,8 +100,6 @@ class Pipeline:
                 self._meter.add_latency(ended - frame.arrival)
                 worked = time.thread_time() - cpu
                 self._governor.record(began, ended, worked, reader.dropped, self._schedule.awaited)
-                if (rest := began + self._governor.allowance.frame_gap - ended) > 0:
-                    time.sleep(rest)
 
     def finish(self) -> Ending:
         """Settle what is still in the window. Another call of `results` starts a new tracker.

@@ -14,6 +14,7 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from steertrack.online.extrapolation import extrapolated
 from steertrack.online.types import (
     DetectionRequest,
     Detections,
@@ -36,6 +37,11 @@ POSES_IN_FLIGHT = (2, 32)
 LATE_POSE = 0.2
 LATE_DETECTION = 3.0
 """Seconds after which a result that is still to come shows that the workers are overloaded."""
+PATIENCE = (0.15, 4.0)
+"""Seconds, and times the detector's delay on a fast core."""
+MAX_EXTRAPOLATION = 0.45
+TURN_WAITS = (0.03, 0.2)
+"""Seconds that a frame waits for a turn: if it may be extrapolated instead, and if not."""
 SLOW_STEP = 0.24
 """Seconds between frames from which they wait for a detector that takes under half as long."""
 TIME_SLACK = 1e-6
@@ -74,7 +80,7 @@ class Schedule:
         """`on_failure` hears of a network run that raised; without it, the error is raised."""
         self.detector_runs = self.pose_runs = 0
         self.starved: frozenset[str] = frozenset()
-        """Which of `poses` and `detections` the workers are too busy to deliver in time."""
+        """Which of `poses`, `detections` and `frames` there has lately been no time for."""
         self.failures: dict[Kind, Exception] = {}
         """The error of each network whose latest run failed."""
         self.awaited = 0.0
@@ -85,9 +91,10 @@ class Schedule:
         self._stopped = threading.Event()
         self._newest: Frame | None = None
         self._slot, self._served_slot = 0, -1
-        self._last_detection = -math.inf
+        self._last_detection = self._extrapolated = -math.inf
         self._last_frame: Frame | None = None
         self._period = 0.0
+        self._tracked: Result | None = None
         self._ahead: DetectionRequest | None = None
         """A slow camera's run, to be made on its next frame."""
         self._pose_limit = 4.0
@@ -111,11 +118,25 @@ class Schedule:
         self._last_frame = frame
         if self._ahead:
             self._detect_ahead(frame, self._ahead)
-        detections, poses = self._collect(frame, fps)
-        tracker.point_share = allowance.points
-        result = tracker.update(frame, detections, poses=poses, extras=extras)
-        self._request(frame, tracker, allowance)
-        return result
+        if not self._live:
+            return self._track(tracker, frame, fps, extras, allowance)
+        tracked, gap = self._tracked, math.inf
+        if tracked and tracked.frame.luma.shape == frame.luma.shape:
+            gap = frame.time - tracked.frame.time
+        if gap >= allowance.frame_gap:
+            overdue = gap >= MAX_EXTRAPOLATION
+            with self._plan.workers.turns.take(TURN_WAITS[overdue]) as has_turn:
+                if has_turn or overdue:
+                    self._tracked = self._track(tracker, frame, fps, extras, allowance)
+                    return self._tracked
+        assert tracked is not None
+        self._extrapolated = frame.time
+        return extrapolated(tracked, frame)
+
+    @property
+    def patience(self) -> float:
+        """Seconds within which a detection lands unless the workers lack time."""
+        return PATIENCE[0] + PATIENCE[1] * (self._plan.detector.delay if self._plan.detector else 0)
 
     def stop(self) -> None:
         """From any thread: make a replay stop waiting for results."""
@@ -126,8 +147,22 @@ class Schedule:
         jobs = [*self._detections, *self._poses]
         self._detections.clear()
         self._poses.clear()
-        self._ahead = self._last_frame = None
+        self._ahead = self._last_frame = self._tracked = None
         return [job.future for job in jobs if not job.future.cancel()]
+
+    def _track(
+        self,
+        tracker: Tracker,
+        frame: Frame,
+        fps: float | None,
+        extras: Extras,
+        allowance: Allowance,
+    ) -> Result:
+        detections, poses = self._collect(frame, fps)
+        tracker.point_share = allowance.points
+        result = tracker.update(frame, detections, poses=poses, extras=extras)
+        self._request(frame, tracker, allowance)
+        return result
 
     def _collect(
         self, frame: Frame, fps: float | None
@@ -221,6 +256,7 @@ class Schedule:
             frame.time - jobs[0].time if jobs else 0.0 for jobs in (self._detections, self._poses)
         )
         late = {"detections": self.awaited > LATE_DETECTION, "poses": pose_awaited > LATE_POSE}
+        late["frames"] = frame.time - self._extrapolated < 1
         self.starved = frozenset(name for name in late if late[name])
 
     def _landed(self, jobs: deque[_Job], frame: Frame, delay: float, most: int) -> list[Any]:

@@ -13,7 +13,7 @@ from .coco import COCO_IDS, COCO_NAMES
 from .crops import GREY, STRIDE, grid_for
 from .layouts import Layout, recognise
 from .model_file import ModelFile, Size
-from .runtime import ONE_THREAD, Hardware, Network, compile_graph, compiler, ops, ov
+from .runtime import ONE_THREAD, Hardware, Network, compile_graph, compiler, ops, ov, shape_compiler
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 PLACEHOLDER_NAMES = ("class0", "item", "0", "")
@@ -41,7 +41,10 @@ class ExportedDetector(Detector):
         self.max_crops = mosaic.MAX_CROPS if self._any_size else 0
         _fold_focus(file.graph)
         graph = _on_pixels(file.graph, (-1, -1) if self._any_size else file.size, layout)
-        self._network = Network(compiler(graph, hardware, exact=layout.exact), hardware)
+        copies = compiler(graph, hardware, exact=layout.exact)
+        if self._any_size:
+            copies = shape_compiler(graph, hardware, file.graph_file, layout.exact)
+        self._network = Network(copies, hardware)
         if not self._any_size or hardware.device != "CPU":
             self._network.prepare((1, *file.size, 3))
 

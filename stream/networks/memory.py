@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 SPARE_BYTES = 256 << 20
 """With less than this to be had, any failure to load is put down to memory."""
+LEAST_BYTES = 32 << 20
+"""With less than this, OpenVINO may abort the process instead of raising."""
 _SIGNS = re.compile("bad_alloc|bad allocation|(cannot|failed to) allocate|out of memory", re.I)
 
 
@@ -14,6 +16,8 @@ _SIGNS = re.compile("bad_alloc|bad allocation|(cannot|failed to) allocate|out of
 def reporting_low_memory(name: str) -> Iterator[None]:
     """Raise `OSError`, which a restart may mend, for whatever low memory made the block raise."""
     try:
+        if not _can_allocate(LEAST_BYTES):
+            raise MemoryError
         yield
     except Exception as error:
         if not _is_low_memory(error):
@@ -26,8 +30,12 @@ def _is_low_memory(error: BaseException | None) -> bool:
         if isinstance(error, MemoryError) or _SIGNS.search(str(error)):
             return True
         error = error.__cause__
+    return not _can_allocate(SPARE_BYTES)
+
+
+def _can_allocate(size: int) -> bool:
     try:
-        mmap.mmap(-1, SPARE_BYTES, access=mmap.ACCESS_COPY).close()
+        mmap.mmap(-1, size, access=mmap.ACCESS_COPY).close()
     except OSError, MemoryError:
-        return True
-    return False
+        return False
+    return True

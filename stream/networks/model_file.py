@@ -25,7 +25,7 @@ class ModelFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        graph_file = _graph_file(path)
+        self.graph_file = graph_file = _graph_file(path)
         self.graph = _read(graph_file)
         self._ports = f"takes {_shapes(self.graph.inputs)} and gives {_shapes(self.graph.outputs)}"
         self.metadata = _metadata(self.graph, graph_file)

@@ -9,6 +9,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ __all__ = ["Hardware", "Network", "compile_graph", "constant", "core", "ops", "o
 
 core = ov.Core()
 
-KEPT_VERSIONS = 4
+KEPT_VERSIONS, KEPT_BYTES = 4, 200 << 20
+"""Compiled graphs of one name stay on disk up to this many, and more while they fit in this."""
 MAX_SHAPES = 16
 """The most input shapes for which one network keeps a compiled graph."""
 
@@ -57,7 +59,7 @@ class Hardware:
                 f"there is no device {self.device!r}; OpenVINO finds {', '.join(present)}"
             )
 
-    def options(self) -> dict[str, Any]:
+    def options(self, exact: bool = False) -> dict[str, Any]:
         if self.device != "CPU":
             return {"PERFORMANCE_HINT": "LATENCY", "CACHE_DIR": str(cache_directory() / "compiled")}
         return {
@@ -68,7 +70,7 @@ class Hardware:
             "ENABLE_CPU_PINNING": False,
             # Each input size compiles some 4 MB of kernels, and by default thousands are kept.
             "CPU_RUNTIME_CACHE_CAPACITY": 500,
-        }
+        } | ({"INFERENCE_PRECISION_HINT": "f32"} if exact else {})
 
 
 ONE_THREAD = Hardware()
@@ -122,18 +124,34 @@ def compile_graph(
     model: ov.Model, hardware: Hardware = ONE_THREAD, *, exact: bool = False
 ) -> ov.CompiledModel:
     """`exact` keeps to 32-bit floats on processors that would otherwise use 16."""
-    precision = {"INFERENCE_PRECISION_HINT": "f32"} if exact and hardware.device == "CPU" else {}
-    return core.compile_model(model, hardware.device, hardware.options() | precision)
+    return core.compile_model(model, hardware.device, hardware.options(exact))
 
 
 def compiler(model: ov.Model, hardware: Hardware, *, exact: bool = False) -> Compiler:
-    def compile_copy(shapes: Shapes | None) -> ov.CompiledModel:
-        copy = model.clone()
-        if shapes and copy.is_dynamic():
-            copy.reshape({number: list(shape) for number, shape in enumerate(shapes)})
-        return compile_graph(copy, hardware, exact=exact)
+    return lambda shapes: compile_graph(_reshaped(model, shapes), hardware, exact=exact)
 
-    return compile_copy
+
+def shape_compiler(model: ov.Model, hardware: Hardware, source: Path, exact: bool) -> Compiler:
+    """For a graph from `source` that runs at many sizes. Loading one takes a quarter as long."""
+    if hardware.device != "CPU":
+        return compiler(model, hardware, exact=exact)
+    content = hashlib.sha256(source.read_bytes())
+    for node in model.get_ordered_ops():
+        is_constant = node.get_type_name() == "Constant"
+        content.update(node.data.tobytes() if is_constant else repr(node.get_attributes()).encode())
+
+    def copy(shapes: Shapes | None) -> ov.CompiledModel:
+        recipe = [content.digest(), repr((shapes, exact)).encode()]
+        return _cached("detector", partial(_reshaped, model, shapes), recipe, hardware, exact)(None)
+
+    return copy
+
+
+def _reshaped(model: ov.Model, shapes: Shapes | None) -> ov.Model:
+    copy = model.clone()
+    if shapes and copy.is_dynamic():
+        copy.reshape({number: list(shape) for number, shape in enumerate(shapes)})
+    return copy
 
 
 def cached_compiler(
@@ -145,8 +163,14 @@ def cached_compiler(
     """
     if hardware.device != "CPU":
         return compiler(build(), hardware)
+    return _cached(name, build, [path.read_bytes() for path in recipe], hardware, False)
+
+
+def _cached(
+    name: str, build: Callable[[], ov.Model], recipe: list[bytes], hardware: Hardware, exact: bool
+) -> Compiler:
     facts = [core.get_property("CPU", p) for p in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
-    key = hashlib.sha256(repr((facts, ov.__version__, *map(Path.read_bytes, recipe))).encode())
+    key = hashlib.sha256(repr((facts, ov.__version__, *recipe)).encode())
     path = cache_directory() / "compiled" / f"{name}-{key.hexdigest()[:16]}.zip"
     try:
         # The zip file is there for its checksum: a damaged graph would run, and be wrong.
@@ -154,17 +178,20 @@ def cached_compiler(
             compiled = archive.read(name)
     except OSError, KeyError, zipfile.BadZipFile:
         exported = io.BytesIO()
-        compile_graph(build()).export_model(exported)
+        compile_graph(build(), exact=exact).export_model(exported)
         compiled = exported.getvalue()
         with suppress(OSError):  # without a writable cache, every start compiles
             _keep(path, name, compiled)
     shared = ov.Tensor(np.frombuffer(compiled, np.uint8))
-    return lambda _: core.import_model(shared, "CPU", hardware.options())
+    return lambda _: core.import_model(shared, "CPU", hardware.options(exact))
 
 
 def _keep(path: Path, name: str, compiled: bytes) -> None:
     with written_whole(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         archive.writestr(name, compiled)
     versions = sorted(path.parent.glob(f"{name}-*.zip"), key=lambda each: each.stat().st_mtime)
-    for old in versions[:-KEPT_VERSIONS]:
-        old.unlink()
+    room = KEPT_BYTES
+    for newer, version in enumerate(reversed(versions)):
+        room -= version.stat().st_size
+        if room < 0 and newer >= KEPT_VERSIONS:
+            version.unlink()

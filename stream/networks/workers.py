@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Self
 
+from ..turns import Turns
+
 Kind = Literal["detect", "pose"]
 
 NICENESS_PER_CAMERA, MAX_NICENESS = 3, 10
@@ -40,6 +42,8 @@ class Workers:
     """
 
     def __init__(self, threads: int, cameras: int = 1) -> None:
+        self.turns = Turns(threads)
+        """For the frame loops of the same cameras."""
         self._niceness = min(NICENESS_PER_CAMERA * cameras, MAX_NICENESS)
         self._queues: dict[tuple[Hashable, Kind], _Queue] = {}
         self._changed = threading.Condition()

@@ -69,7 +69,10 @@ def test_what_is_not_renewed_is_grey_with_its_age_within_three_seconds(shop, vis
     page, held = user.page, []
     until(lambda: not is_grey(user))
     if trouble == "no frames":
-        shop.decoding = False
+        shop.decoding, seq = False, shop.outputs.last_status.seq
+        until(
+            lambda: page.evaluate("1") and shop.outputs.last_status.seq > seq + 10
+        )  # none in flight
     else:
         page.route("**/*", lambda route: held.append(route))
         until(lambda: page.evaluate("1") and any("picture" in route.request.url for route in held))

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,11 @@ from steertrack.online.types import (
     Detections,
     DetectorTraits,
     Extras,
+    Pose,
     PoseRequest,
+    Result,
+    Track,
+    TrackChange,
 )
 from steertrack.stream.mot_files import DetectionFile
 from steertrack.stream.networks import Workers
@@ -153,7 +158,7 @@ def test_a_failed_run_ends_a_replay_and_is_only_reported_live(workers):
 
 
 def test_overload_sheds_poses_then_detections_then_points_and_gives_them_back():
-    governor, now, order = Governor(), 0.0, []
+    governor, now, order = Governor(0.25), 0.0, []
 
     def work(seconds, load, drops=0):
         nonlocal now
@@ -171,22 +176,68 @@ def test_overload_sheds_poses_then_detections_then_points_and_gives_them_back():
     assert governor.allowance == Allowance() and not governor.shedding
 
 
-def test_frames_give_way_only_to_a_detector_that_gets_no_time_at_all():
-    for awaited, gap in [(4, 0), (6, 0.125)]:
-        governor = Governor()
-        for frame in range(200):
-            governor.record(frame / 25, (frame + 1) / 25, 1 / 25, 0, awaited)
-        assert governor.allowance.frame_gap == gap
+@pytest.mark.parametrize(("awaited", "step"), [(0.2, 0), (0.5, 5), (1, 7)])
+def test_the_last_steps_are_only_for_a_detector_that_is_starved(awaited, step):
+    governor = Governor(0.25)
+    for frame in range(200):
+        governor.record(frame / 25, frame / 25 + 0.01, 0.01, 0, awaited)
+    assert governor.allowance == LADDER[step]
 
 
-@pytest.mark.parametrize(
-    ("worked", "awaited", "sheds"), [(0.03, 0.5, False), (0.005, 0.5, True), (0.03, 2, True)]
-)
-def test_a_camera_with_time_to_spare_makes_room_on_a_crowded_machine(worked, awaited, sheds):
-    governor = Governor()
+def test_one_slow_detection_sheds_nothing():
+    governor = Governor(0.25)
+    for frame in range(100):
+        governor.record(frame / 25, frame / 25 + 0.01, 0.01, 0, 0.4 * (frame == 30))
+        assert not governor.shedding
+
+
+@pytest.mark.parametrize(("worked", "sheds"), [(0.04, False), (0.005, True)])
+def test_a_camera_with_time_to_spare_makes_room_on_a_crowded_machine(worked, sheds):
+    governor = Governor(0.25)
     for frame in range(50):
-        governor.record(frame / 10, frame / 10 + 0.03, worked, 0, awaited)
+        governor.record(frame / 10, frame / 10 + 0.04, worked, 0)
     assert ("points" in governor.shedding) == sheds
+
+
+class Walking(Greedy):
+    """Has one person, who moves at 100 pixels a second."""
+
+    def update(self, frame, detections, poses, extras):
+        super().update(frame, detections, poses, extras)
+        x, joints = 100 * frame.time, np.full((17, 3), 0.5, np.float32)
+        joints[:, 0] = x
+        track = Track(1, "person", 1, "detected", (x, 0, x + 4, 8), (100, 0), 1, 0)
+        started = [TrackChange("started", frame.index, "person")]
+        return Result(frame, [replace(track, pose=Pose(joints, 0.0))], changes=started)
+
+
+def tracked_frames(schedule, allowance=LADDER[0], count=14):
+    """Every frame gets its result, with the person in place and no event repeated."""
+    tracker, tracked = Walking(), []
+    for n in range(1, count + 1):
+        frame = frame_from_image(IMAGE, n, n / 25)
+        result = schedule.advance(tracker, frame, None, Extras(), allowance)
+        (track,) = result.tracks
+        assert result.frame is frame
+        assert [track.box[0], track.pose.keypoints[3, 0]] == pytest.approx([4 * n] * 2)
+        tracked += [change.id for change in result.changes]
+        assert (track.state == "detected") == (tracked[-1] == n)
+        assert track.pose.age == pytest.approx((n - tracked[-1]) / 25)
+    return tracked
+
+
+@pytest.mark.parametrize(("live", "step"), [(True, 3), (False, 1)])
+def test_live_frames_in_the_allowances_gap_are_extrapolated(workers, live, step):
+    schedule = Schedule(Plan(workers), live)
+    assert tracked_frames(schedule, Allowance(frame_gap=0.095)) == list(range(1, 15, step))
+    assert ("frames" in schedule.starved) == live
+
+
+def test_a_camera_that_hangs_in_its_turn_stops_no_other(workers):
+    with workers.turns.take(0) as taken:
+        assert taken
+        assert tracked_frames(Schedule(Plan(workers), live=True)) == [1, 13]
+    assert tracked_frames(Schedule(Plan(workers), live=True)) == list(range(1, 15))
 
 
 @pytest.mark.parametrize(("fps", "lag"), [(1, 0), (5, 1)])

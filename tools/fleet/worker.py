@@ -124,7 +124,7 @@ class Worker:
             self._sites.close()
         return self.report()
 
-    def _serve(self, service: Service, started: Future[None]) -> None:
+    def _serve(self, service: "Service", started: Future[None]) -> None:  # noqa: UP037 (Ray evaluates it)
         try:
             started.result()
             service.wait()

@@ -8,7 +8,15 @@ import pytest
 
 from steertrack.online import InputError
 from steertrack.stream.networks import cores, default_threads, detr, load_detector, runtime
-from steertrack.stream.networks.runtime import Hardware, Network, compiler, ops, ov
+from steertrack.stream.networks.runtime import (
+    Hardware,
+    Network,
+    compiler,
+    constant,
+    ops,
+    ov,
+    shape_compiler,
+)
 from steertrack.stream.reader import read_frames
 from tests import needs
 
@@ -139,6 +147,20 @@ def test_the_helper_threads_of_openvino_have_the_workers_priority():
     assert set(theirs) == {min(ours + 3, 19)}
 
 
+def test_a_detector_from_the_cache_finds_the_same_and_other_weights_miss_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("STEERTRACK_CACHE", str(tmp_path))
+    source, ones = tmp_path / "model.xml", np.ones((1, 3), np.float32)
+    source.touch()
+
+    def run(weight):
+        x = ops.parameter([1, -1], np.float32)
+        model = ov.Model([ops.multiply(x, constant(weight))], [x])
+        return shape_compiler(model, Hardware(), source, True)((ones.shape,))(ones)[0].sum()
+
+    assert [run(2), run(2), run(5)] == [6, 6, 15]
+    assert len(list(tmp_path.glob("compiled/*"))) == 2
+
+
 LOW_MEMORY = """
 import os, resource, sys, psutil
 from steertrack.stream.networks import exported, load_detector
@@ -156,8 +178,5 @@ os._exit(0)
 @on_linux
 @pytest.mark.parametrize("megabytes", [8, 60])
 def test_low_memory_is_not_blamed_on_the_model(megabytes):
-    for _ in range(3):  # a failed allocation in native code can end the process outright
-        run = run_python(LOW_MEMORY, needs.shared("models/yolox_nano.onnx"), megabytes)
-        if run.returncode == 0:
-            break
+    run = run_python(LOW_MEMORY, needs.shared("models/yolox_nano.onnx"), megabytes)
     assert run.stdout.strip() == "OSError there is too little memory to load the detector"
