@@ -90,7 +90,8 @@ class Tracker:
             clustering = points.cut(scene.picture, tracks.table.detectlets())
         with stage("Identities"):
             tracks.predict(clustering)
-            points.label_figures(tracks.apply_poses(poses))
+            verdicts, labels = tracks.apply_poses(poses)
+            points.label_figures(labels)
             scale = scene.picture.scale
             with stage("Segmentation"):
                 if self._moving and (movers := self._moving.update(scene)):
@@ -108,7 +109,8 @@ class Tracker:
                 self._poses.merge(*merge)
             self._posing |= bool(poses)
             unsettled = tracks.table.smoother.oldest_unsettled(tracks.table.rows)
-            posed = self._poses.update(scene, poses, unsettled) if self._posing else {}
+            judged = zip(poses, verdicts, strict=True)
+            posed = self._poses.update(scene, judged, unsettled) if self._posing else {}
         reported, events = (
             reported_tracks(scene, tracks, stereo, posed),
             tracks.lifecycle.take_events(),

@@ -96,8 +96,12 @@ class Tracks:
         table.smoother.advance(rows, state)
         self.taken[:], self._searched = -1, False
 
-    def apply_poses(self, observations: Sequence[PoseObservation]) -> list[FigureLabel]:
-        return [label for each in observations if (label := self._verifier.verify(each))]
+    def apply_poses(
+        self, observations: Sequence[PoseObservation]
+    ) -> tuple[list[bool], list[FigureLabel]]:
+        """Which of them found their track's own person, and the figures that they show."""
+        verdicts = [self._verifier.verify(each) for each in observations]
+        return [own for own, _ in verdicts], [label for _, label in verdicts if label]
 
     def apply_detections(
         self,

@@ -37,13 +37,13 @@ class PoseVerifier:
         self._params = table.params.verification
         self._seen: dict[int, _Seen] = {}
 
-    def verify(self, observation: PoseObservation) -> FigureLabel | None:
-        """Take in a run. If it found the track's own person, say where their figure is."""
+    def verify(self, observation: PoseObservation) -> tuple[bool, FigureLabel | None]:
+        """Take in a run. Say whether it found the track's own person, and where their figure is."""
         table, history, params = self._table, self._table.history, self._params
         request = observation.request
         row, tick = table.row_of(request.track), history.tick_of(request.frame)
         if row is None or tick is None or tick < table.smoother.unsettled[row]:
-            return None
+            return observation.presence >= params.present, None  # there is no box to judge by
         rows, to_picture = np.array([row]), request.to_frame() * history.scale
         found, trust = _box_of(observation, to_picture, history.scale, table.params), 0.0
         if found is not None:
@@ -63,7 +63,7 @@ class PoseVerifier:
             gain *= table.depth.visible[row] * clear
         table.pose.judge(row, 2 * trust - 1, gain)
         if found is None or trust < params.accept:
-            return None
+            return False, None
         change = table.filter.correct(rows, found - box, noise / trust**4)
         table.smoother.correct(rows, change)
         candidate = table.seen.hits[row] == 0
@@ -72,13 +72,14 @@ class PoseVerifier:
         if candidate or np.abs(change).max() > params.moved * sizes(box).min():
             table.filter.mark_corrected(rows)
         if observation.silhouette is None:
-            return None
+            return True, None
         time = history.time_of(tick)
         table.pose.verify(row, time)
         self._seen[row] = _Seen(
             observation.silhouette, to_picture, (box + change)[0], request.frame, time
         )
-        return self._learn_figure(observation, row, tick) if self._variant.figure_aware else None
+        aware = self._variant.figure_aware
+        return True, self._learn_figure(observation, row, tick) if aware else None
 
     def _features(
         self,

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 
 class HypothesisParams(NamedTuple):
-    min_presence: float = 0.5  # of an observation that found somebody
     max_age: float = 5.0  # s after which a pose that no run has confirmed is given up
     max_delay: float = 0.45  # s back from which a late observation is tracked to the present
     max_delay_frames: int = 14  # bound on the same
-    min_extent: float = 0.45  # of the track's box: a smaller skeleton is a bystander's
     silhouette_slack: float = 0.08  # torsos by which a joint may miss the network's silhouette
     off_silhouette: float = 0.3  # the confidence left in a joint that misses it by more
     off_figure: float = 0.1  # the weight of a limb's colour samples outside the silhouette
@@ -24,9 +22,6 @@ class JointAssignmentParams(NamedTuple):
     sigma: float = 0.15  # torsos, of equation 5.20
     runner_up: float = 0.3  # a joint needs this share of its affinity to the best other track
     reach: float = 1.8  # torsos from its track's cluster beyond which a joint is never its own
-    box_padding: float = 0.25  # torsos from a skeleton to its box
-    box_margin: float = 0.05  # IoU by which that box must fit its own track best to overrule...
-    min_box_iou: float = 0.4  # ...the distances, and the least IoU
 
 
 class PropagationParams(NamedTuple):

@@ -35,9 +35,9 @@ class CueParams(NamedTuple):
     nearer: float = 0.4  # a nearer figure's mask
     rival: float = 2.0  # another figure's last mask
     foreground: float = 1.5  # with no detector
-    own_points: float = 0.17
+    own_points: float = 0.7
     free_points: float = 0.2
-    others_points: float = 0.5
+    others_points: float = 1.3
     colour: float = 1.5
     change: float = 2.0  # from the background
     motion: float = 12.0

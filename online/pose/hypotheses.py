@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..geometry import iou
 from ..params import Params
 from ..types import PoseObservation
 from .assignment import assigned, measure_distances
@@ -19,7 +18,6 @@ from .skeleton import (
     LIMBS,
     MIRROR,
     TRUNK,
-    as_pairs,
     as_points,
     torso_height,
 )
@@ -42,20 +40,13 @@ class HypothesisBuilder:
         self.people, self.rows, self.snapshots = people, rows, snapshots
         self.params, self.parts, self.now = params, parts, max(snapshots)
 
-    def add(
-        self, row: int, observation: PoseObservation, tick: int, time: float, force: bool
-    ) -> bool:
-        """Take in an observation of the frame at `tick`, unless it is of somebody else.
-
-        With `force` it is kept even so, and its joints are judged one by one.
-        """
+    def add(self, row: int, observation: PoseObservation, tick: int, time: float) -> bool:
+        """Take in an observation of this person on the frame at `tick`, unless it is too old."""
         person, at, params = self.people[row], tick % RING, self.params.hypotheses
         hypotheses, known = person["hypotheses"], person["newest"] >= 0
         scale = self.snapshots[self.now].picture.scale
         joints = as_points(observation.keypoints[:, :2] * scale)
-        torso, box = torso_height(joints), person["box"]
-        if np.ptp(as_pairs(joints), axis=0).max() < params.min_extent * (box[2:] - box[:2]).max():
-            return False
+        torso = torso_height(joints)
         visibility = observation.keypoints[:, 2].clip(0, 1)
         around = joints[:, None] + torso * (params.silhouette_slack * _AROUND)
         near = _silhouette_at(observation, around / scale).max(axis=1)
@@ -64,7 +55,6 @@ class HypothesisBuilder:
         k = int(np.where(hypotheses["used"], hypotheses["tick"], -1)[:PROPOSAL].argmin())
         if hypotheses["used"][k] and hypotheses["tick"][k] > tick:
             return False
-        before = hypotheses[k : k + 1].copy(), person["torso"], person["side_support"].copy()
         person["torso"] = (torso + person["torso"]) / 2 if known else torso
 
         outvoted: list[np.ndarray] = []
@@ -86,13 +76,7 @@ class HypothesisBuilder:
             for seen in {tick, self.now} & self.snapshots.keys():
                 self.measure(row, k, seen)
             if assigned(hypothesis["distances"], self.params.joint_assignment)[_CORE].mean() < 0.5:
-                if self._fits_own_box(
-                    row, k
-                ):  # the other track's pose has slipped onto this person
-                    hypothesis["distances"] = 0
-                elif not force:
-                    hypotheses[k : k + 1], person["torso"], person["side_support"] = before
-                    return False
+                hypothesis["distances"] = 0  # another track's pose has slipped onto this person
             if known and person["newest"] != k:
                 self.measure(row, person["newest"], self.now)
         for half in outvoted:
@@ -130,17 +114,6 @@ class HypothesisBuilder:
 
     def measure(self, row: int, k: int, tick: int) -> None:
         measure_distances(self.people, self.rows, row, k, tick, self.snapshots[tick].owned)
-
-    def _fits_own_box(self, row: int, k: int) -> bool:
-        """Whether the box round a hypothesis is clearly more like its track's than any other's."""
-        person, params = self.people[row], self.params.joint_assignment
-        joints = as_pairs(person["hypotheses"]["path"][k, self.now % RING])
-        margin = params.box_padding * person["torso"]
-        box = np.concatenate([joints.min(axis=0) - margin, joints.max(axis=0) + margin])
-        overlaps = iou(box[None], self.people["box"][self.rows])[0]
-        own = self.rows == row
-        rival = overlaps[~own].max(initial=0) + params.box_margin
-        return overlaps[own][0] > max(rival, params.min_box_iou)
 
     def _track_through(self, row: int, k: int, innovation: np.ndarray) -> None:
         """Track back to the observation before, where the two disagree, and on to the present."""

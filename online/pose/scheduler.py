@@ -36,9 +36,6 @@ class PoseScheduler:
         schedule.failures = 0 if success else schedule.failures + 1
         schedule.reach = reach if success else 0.0
 
-    def failures(self, track: int) -> int:
-        return self._tracks.get(track, _Schedule()).failures
-
     def forget_others(self, table: PoseTable) -> None:
         for track in self._tracks.keys() - table.rows.keys():
             del self._tracks[track]

@@ -47,10 +47,11 @@ class PoseTracker:
         self._scheduler = PoseScheduler(self._rate, self._params)
 
     def update(
-        self, scene: Scene, observations: Iterable[PoseObservation], unsettled: int = 0
+        self, scene: Scene, observations: Iterable[tuple[PoseObservation, bool]], unsettled: int = 0
     ) -> dict[int, Pose]:
         """Take in the next frame, and observations of it or of recent ones. Poses are by id.
 
+        Each comes with whether it found its track's own person.
         Poses wait to be settled from the frame with the index `unsettled` on.
         """
         if scene.previous is None:
@@ -80,7 +81,7 @@ class PoseTracker:
         find_covered(people, rows, tick, width, height, params.joint_filter)
 
         builder = HypothesisBuilder(people, rows, self._snapshots, self._params, self._parts)
-        seen = {self._observe(builder, observation) for observation in observations}
+        seen = {self._observe(builder, *observation) for observation in observations}
         if self._finder and lost:  # a search takes tens of milliseconds, so limbs take turns
             row, limb = lost[tick % len(lost)]
             seen.add(row if self._finder.propose(scene, builder, row, limb) else None)
@@ -165,20 +166,19 @@ class PoseTracker:
                     unfound.append((int(row), int(limb)))
         return unfound
 
-    def _observe(self, builder: HypothesisBuilder, observation: PoseObservation) -> int | None:
+    def _observe(
+        self, builder: HypothesisBuilder, observation: PoseObservation, own: bool
+    ) -> int | None:
         """The row that the observation added to, if any."""
         history, track = self._history, observation.request.track
         row, tick = self._table.rows.get(track), history.tick_of(observation.request.frame)
         if row is None or tick is None:
             return None
-        person, params = self._table.records[row], self._params.hypotheses
+        person = self._table.records[row]
         if tick < max(person["start_tick"], history.tick - RING + 1):
             return None
-        found = observation.presence >= params.min_presence and _is_sane(observation)
-        # After a failed run the next is kept, or a pose that slipped onto a neighbour would stay.
-        force = person["newest"] < 0 or self._scheduler.failures(track) >= 1
-        force = force and not person["hidden"]
-        found = found and builder.add(row, observation, tick, history.time_of(tick), force)
+        found = own and _is_sane(observation)
+        found = found and builder.add(row, observation, tick, history.time_of(tick))
         if found and self._finder:
             newest = person["hypotheses"][person["newest"]]
             self._finder.learn(newest["path"][tick % RING], newest["confidence"], person["torso"])

@@ -114,6 +114,21 @@ def test_joints_that_are_wrong_score_lower_than_those_that_are_right(seed):
     assert scores[errors < 0.2].mean() > scores[errors > 0.3].mean() + 0.05
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("own", [True, False])
+def test_bare_joints_are_taken_if_they_are_the_tracks_own_and_not_from_beside_it(own, seed):
+    scene = walker(1, seed=seed)
+
+    def bare(seen):
+        """As a user's model gives them: no silhouette, and scores well under 1."""
+        beside = np.array([0 if own else 0.35 * seen.request.size, 0, 0])
+        keypoints = seen.keypoints * (1, 1, 0.7) + beside
+        return replace(seen, presence=0.75, keypoints=keypoints, silhouette=None, anchors=None)
+
+    results = play(scene, alter=bare)[0][2:]
+    assert {result.tracks[0].pose is not None for result in results} == {own}
+
+
 def test_a_rate_of_zero_looks_at_every_frame():
     _, requests = play(synthetic.standing(1, 0.6), Settings(pose_rate=0))
     assert [request.frame for request in requests][-10:] == list(range(6, 16))
