@@ -19,13 +19,18 @@ class Silhouette:
 
     pixels: np.ndarray
     """(side, side) uint8; 255 is surely the person."""
-    to_picture: np.ndarray
-    """The (2, 3) affine map from its unit square to the present picture."""
+    shift: tuple[float, float]
+    """How far the box has moved since."""
     age: float
     frame: int
     """The index of the frame that the network saw."""
     seen_at: np.ndarray
     """The map from its unit square to that frame's picture."""
+
+    @property
+    def to_picture(self) -> np.ndarray:
+        """The (2, 3) affine map from its unit square to the present picture."""
+        return self.seen_at + np.column_stack([np.zeros((2, 2)), self.shift])
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -117,7 +117,7 @@ class Tracker:
         )
         with stage("Trajectories"):
             share = min(self.point_share, tracks.scheduler.point_share)
-            points.reseed(scene.picture, tracks.table.detectlets(), share)
+            points.reseed(scene.picture, tracks.table.detectlets, share)
         return self._with_extras(
             Result(frame, reported, events.tracklets, events.changes), scene, extras
         )

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..frames.pyramid import ImagePyramid
 from ..geometry import sizes
+from ..numerics.dtypes import f32
 from ..numerics.jit import kernel
 from ..params.identity import AppearanceParams
 from ..steering.detectlets import CAPACITY
@@ -71,20 +72,36 @@ class Appearance(Columns):
         params = self._params
         strips = boxes + sizes(boxes)[:, :1] * (_WIDER - 1) / 2 * [-1, 0, 1, 0]
         shapes, nobody = np.tile(_GROUND, (len(rows), 1, 1)), np.zeros((len(rows), 0), bool)
-        ground = self._ground[rows] * (1 - params.surround_gain)
-        ground += describe(picture, strips, shapes, nobody, params)
-        self._ground[rows] = ground
-        self.contrasts[rows] = contrasts(self.histograms[rows], ground, params.rare)
+        seen = describe(picture, strips, shapes, nobody, params)
+        _contrast(rows, seen, self.histograms, self._ground, self.contrasts, params)
 
     def merge(self, young: int, old: int) -> None:
         self.histograms[young] += self.histograms[old]
 
 
-def contrasts(figure: np.ndarray, ground: np.ndarray, rare: float) -> np.ndarray:
-    """A band of which either has shown little says little."""
-    shown = figure.sum(2, keepdims=True), ground.sum(2, keepdims=True)
-    ratio = (figure / (shown[0] + 1e-6) + rare) / (ground / (shown[1] + 1e-6) + rare)
-    return np.log(ratio) * np.minimum(4 * np.minimum(*shown), 1)
+@kernel
+def _contrast(
+    rows: np.ndarray,
+    seen: np.ndarray,
+    figures: np.ndarray,
+    grounds: np.ndarray,
+    contrasts: np.ndarray,
+    params: AppearanceParams,
+) -> None:
+    """Add what was `seen` to the grounds. A band of which either has shown little says little."""
+    kept, rare = f32(1 - params.surround_gain), f32(params.rare)
+    for n, row in enumerate(rows):
+        for band in range(BANDS):
+            figure, ground = figures[row, band], grounds[row, band]
+            on = off = f32(1e-6)
+            for colour in range(BINS):
+                # Flushed before it becomes a denormal number, on which arithmetic is slow.
+                ground[colour] = max(ground[colour] * kept + seen[n, band, colour], f32(1e-12))
+                on, off = on + figure[colour], off + ground[colour]
+            trust = min(f32(4) * min(on, off), f32(1))
+            for colour in range(BINS):
+                ratio = (figure[colour] / on + rare) / (ground[colour] / off + rare)
+                contrasts[row, band, colour] = trust * np.log(ratio) if ratio != 1 else 0
 
 
 def describe(
@@ -108,16 +125,28 @@ def distances(
     first: np.ndarray, second: np.ndarray, params: AppearanceParams = _DEFAULT
 ) -> tuple[np.ndarray, np.ndarray]:
     """(n, m) Hellinger distances over the bands that both show, and how much they both show."""
-    roots, seen = [], []
-    for histograms in (first, second):
-        sums = histograms.sum(2)
-        roots.append(np.sqrt(histograms / (sums[..., None] + 1e-9)).transpose(1, 0, 2))
-        seen.append(np.minimum(sums, 1).T)
-    apart = np.sqrt(np.maximum(1 - roots[0] @ roots[1].transpose(0, 2, 1), 0))
+    (roots, seen), (other_roots, other_seen) = _roots(first), _roots(second)
+    apart = np.sqrt(np.maximum(1 - roots @ other_roots.transpose(0, 2, 1), 0))
     bands = np.array(params.band_weights)[:, None, None]
-    weights = np.minimum(seen[0][:, :, None], seen[1][:, None]) * bands
+    weights = np.minimum(seen[:, :, None], other_seen[:, None]) * bands
     shown = weights.sum(0)
     return (apart * weights).sum(0) / (shown + 1e-9), shown / sum(params.band_weights)
+
+
+@kernel
+def _roots(histograms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(BANDS, n, BINS) roots of each band's shares, and (BANDS, n) how much of it was seen."""
+    roots = np.empty((BANDS, len(histograms), BINS), f32)
+    seen = np.empty((BANDS, len(histograms)), f32)
+    for n in range(len(histograms)):
+        for band in range(BANDS):
+            whole = f32(1e-9)
+            for colour in range(BINS):
+                whole += histograms[n, band, colour]
+            seen[band, n] = min(whole, f32(1))
+            for colour in range(BINS):
+                roots[band, n, colour] = np.sqrt(histograms[n, band, colour] / whole)
+    return roots, seen
 
 
 @kernel

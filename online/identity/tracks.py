@@ -166,7 +166,7 @@ class Tracks:
         figures = []
         for rank, values in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
             track, label, box, velocity, state, visibility, reported, doubt = values
-            silhouette = self._verifier.silhouette(rows[rank], boxes[rank])
+            silhouette = self._verifier.silhouette(rows[rank], box)
             place = tuple(box), tuple(velocity), STATES[state], visibility, rank
             figures.append(Figure(track, label, *place, reported, doubt, silhouette))
         return figures

@@ -11,7 +11,7 @@ from ..probe import Features, Subject
 from ..scene import Silhouette
 from ..steering.detectlets import FigureLabel
 from ..steering.shapes import COLUMNS, PERSON, ROWS
-from ..types import PoseObservation
+from ..types import Box, PoseObservation
 from ..variants import Variant
 from .appearance import describe
 from .logistic import LogisticModels, probability
@@ -128,13 +128,13 @@ class PoseVerifier:
         ground = cv2.dilate(figure, np.ones((3, 3), np.uint8)) < params.sides[0]
         return FigureLabel(row, tick, (figure > params.sides[1]).view(np.int8) - ground, to_pixels)
 
-    def silhouette(self, row: int, box: np.ndarray) -> Silhouette | None:
+    def silhouette(self, row: int, box: Box) -> Silhouette | None:
         seen = self._seen.get(row)
         if seen is None or seen.time != self._table.pose.verified[row]:
             return None
-        moved, age = seen.to_picture.copy(), self._table.history.time - seen.time
-        moved[:, 2] += (box[:2] + box[2:] - seen.box[:2] - seen.box[2:]) / 2
-        return Silhouette(seen.pixels, moved, age, seen.frame, seen.to_picture)
+        (x1, y1, x2, y2), age = seen.box.tolist(), self._table.history.time - seen.time
+        shift = (box[0] + box[2] - x1 - x2) / 2, (box[1] + box[3] - y1 - y2) / 2
+        return Silhouette(seen.pixels, shift, age, seen.frame, seen.to_picture)
 
     def forget(self) -> None:
         self._seen.clear()

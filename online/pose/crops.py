@@ -46,7 +46,15 @@ def _neighbours(
     """Other people's boxes, less the figure's own. A limb flung out over nobody stays in view."""
     to_crop = cv2.invertAffineTransform(request.to_frame() * scene.picture.scale) * _SIDE
     own = np.add(figure.box, margin * (figure.box[3] - figure.box[1]) * np.array([-1, -1, 1, 1]))
-    others = [f.box for f in scene.figures if f is not figure and f.reported and f.visibility > 0.1]
+    x, reach = request.center[0] * scene.picture.scale, 0.75 * request.size * scene.picture.scale
+    others = [
+        f.box
+        for f in scene.figures
+        if f is not figure and f.reported and f.visibility > 0.1
+        if f.box[0] - reach < x < f.box[2] + reach
+    ]
+    if not others:
+        return None
     corners = np.array([*others, own])[:, _CORNERS] @ to_crop[:, :2].T + to_crop[:, 2]
     hidden = np.zeros((_SIDE, _SIDE), np.uint8)
     for number, polygon in enumerate(np.floor(corners.clip(-1e4, 1e4)).astype(np.int32)):

@@ -75,7 +75,7 @@ class _View(NamedTuple):
         if picture is None or not 0 < back < max_delay:
             return _signed(seen.pixels, self.patch, seen.to_picture)
         if back > 1:
-            x, y = ((seen.to_picture - seen.seen_at) @ (0.5, 0.5, 1)).tolist()
+            x, y = seen.shift
             there = self.patch.moved(-round(x / step), -round(y / step))
             last = self.match(back, (x, y), there, there.colours(picture))
         return self.warp(last, _signed(seen.pixels, last.patch, seen.seen_at))

@@ -1,6 +1,6 @@
 """The trajectory side of the tracker: flow, claims, affinities, the cut, and new seeds."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -112,7 +112,9 @@ class PointTracker:
             self._cut.forget(np.flatnonzero(freed))
             self.trajectories.assign(self.trajectories.owner * ~freed)
 
-    def reseed(self, picture: ImagePyramid, detectlets: Detectlets, share: float) -> None:
+    def reseed(
+        self, picture: ImagePyramid, detectlets: Callable[[], Detectlets], share: float
+    ) -> None:
         store, params = self.trajectories, self._seeding
         self._recovery.suspend()
         self._since_seeding += store.history.elapsed()
@@ -121,7 +123,7 @@ class PointTracker:
         if self._since_seeding < params.interval and not urgent:
             return
         self._since_seeding = 0.0
-        slots = reseed(store, picture, detectlets, self.changed, share, params)
+        slots = reseed(store, picture, detectlets(), self.changed, share, params)
         self.claims.forget(slots)
         self._anchors.forget(slots)
         self._cut.forget(slots)

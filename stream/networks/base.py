@@ -62,6 +62,10 @@ class Detector(ABC):
         """As `look`, with `image` as the network's input. Only for a detector that takes crops."""
         raise NotImplementedError
 
+    def only(self, classes: Sequence[str]) -> Detector:
+        """The one that looks for these classes: a lighter copy, where there can be one."""
+        return self
+
     def check_classes(self, classes: Sequence[str]) -> None:
         if not classes:
             raise InputError("no class to track was named; the default is person")
@@ -83,9 +87,10 @@ class Detector(ABC):
         self.check_classes(classes)
         left, top, right, bottom = _whole_pixels(region, frame)
         share = (right - left) * (bottom - top) / (frame.width * frame.height)
-        boxes, table = self.look(frame.bgr()[top:bottom, left:right], share, area)
+        narrow = self.only(classes)
+        boxes, table = narrow.look(frame.bgr()[top:bottom, left:right], share, area)
         boxes = boxes.astype(float) + np.array([left, top, left, top])
-        labels, scores = self._best_class(table, classes)
+        labels, scores = narrow._best_class(table, classes)
         kept = _suppress(boxes, scores, labels)
         names = [classes[label] for label in labels[kept]]
         tile = None if region is None else (float(left), float(top), float(right), float(bottom))
@@ -106,9 +111,10 @@ class Detector(ABC):
         if not 1 <= len(crops) <= self.max_crops:
             raise InputError(f"{self.name} takes up to {self.max_crops} crops, not {len(crops)}")
         mosaic = Mosaic(frame.bgr(), crops)
-        boxes, table = self.look_unscaled(mosaic.picture)
+        narrow = self.only(classes)
+        boxes, table = narrow.look_unscaled(mosaic.picture)
         boxes, index = mosaic.to_frame(boxes)
-        labels, scores = self._best_class(table, classes)
+        labels, scores = narrow._best_class(table, classes)
         kept = _suppress(boxes, scores * (index >= 0), labels + len(classes) * index)
         return Detections(
             boxes[kept],

@@ -1,5 +1,7 @@
 """A detector that runs an exported graph: YOLOX, or any other kind in `layouts`."""
 
+from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 
 import cv2
@@ -11,9 +13,10 @@ from . import mosaic
 from .base import Detector, class_label
 from .coco import COCO_IDS, COCO_NAMES
 from .crops import GREY, STRIDE, grid_for
-from .layouts import Layout, recognise
+from .layouts import YOLOX, Layout, recognise
 from .model_file import ModelFile, Size
-from .runtime import ONE_THREAD, Hardware, Network, compile_graph, compiler, ops, ov, shape_compiler
+from .runtime import ONE_THREAD, Hardware, Network, compiler, ov, shape_compiler
+from .yolox import cut_head, fold_focus
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 PLACEHOLDER_NAMES = ("class0", "item", "0", "")
@@ -39,14 +42,30 @@ class ExportedDetector(Detector):
         self._any_size = layout.any_size and not as_exported
         self.side = float(np.sqrt(np.prod(self._size)))
         self.max_crops = mosaic.MAX_CROPS if self._any_size else 0
-        _fold_focus(file.graph)
-        graph = _on_pixels(file.graph, (-1, -1) if self._any_size else file.size, layout)
-        copies = compiler(graph, hardware, exact=layout.exact)
-        if self._any_size:
-            copies = shape_compiler(graph, hardware, file.graph_file, layout.exact)
-        self._network = Network(copies, hardware)
+        fold_focus(file.graph)
+        self._file, self._hardware = file, hardware
+        self._narrowed: dict[tuple[str, ...], Detector] = {}
+        self._network = self._compile(file.graph)
         if not self._any_size or hardware.device != "CPU":
             self._network.prepare((1, *file.size, 3))
+
+    def only(self, classes: Sequence[str]) -> Detector:
+        if self._layout.decode is not YOLOX.decode or not self._any_size:
+            return self
+        if (names := tuple(classes)) not in self._narrowed:
+            narrow = copy(self)
+            if graph := cut_head(self._file.graph, [self.classes[name] for name in names]):
+                narrow.classes = {name: column for column, name in enumerate(names)}
+                narrow._network = self._compile(graph)
+            self._narrowed[names] = narrow
+        return self._narrowed[names]
+
+    def _compile(self, model: ov.Model) -> Network:
+        hardware, exact = self._hardware, self._layout.exact
+        graph = _on_pixels(model.clone(), (-1, -1) if self._any_size else self._size, self._layout)
+        if self._any_size:
+            return Network(shape_compiler(graph, hardware, self._file.graph_file, exact), hardware)
+        return Network(compiler(graph, hardware, exact=exact), hardware)
 
     def look(
         self, image: np.ndarray, share: float, area: float = 1.0
@@ -87,30 +106,6 @@ def _columns(names: list[str], count: int) -> dict[str, int]:
     columns = {class_label(name): column for column, name in enumerate(names)}
     unnamed = len(names) == 1 and names[0] in PLACEHOLDER_NAMES
     return {"person": 0} | columns if unnamed else columns
-
-
-def _fold_focus(model: ov.Model) -> None:
-    """Replace YOLOX's first layers by one convolution, which saves a seventh of Nano's time.
-
-    They stack every other row and column into 12 channels and convolve those with 3x3 taps.
-    That equals 6x6 taps at a stride of 2 on the picture itself.
-    """
-    first = next((op for op in model.get_ordered_ops() if op.type_info.name == "Convolution"), None)
-    if first is None or first.input(1).get_partial_shape()[1:] != ov.PartialShape([12, 3, 3]):
-        return
-    picture = model.get_parameters()[0]
-    stacking = ov.Model([first.input_value(0)], [picture]).clone()
-    stacking.reshape([1, 3, STRIDE, STRIDE])
-    ramp = np.arange(3 * STRIDE**2, dtype=np.float32).reshape(1, 3, STRIDE, STRIDE)
-    expected = np.hstack([ramp[..., row::2, column::2] for column in (0, 1) for row in (0, 1)])
-    attributes = first.get_attributes()
-    plain = all(attributes[key] == [1, 1] for key in ("strides", "pads_begin", "pads_end"))
-    if not plain or not np.array_equal(compile_graph(stacking, exact=True)(ramp)[0], expected):
-        return
-    kernel = ops.reshape(first.input_value(1), [-1, 2, 2, 3, 3, 3], False)
-    kernel = ops.reshape(ops.transpose(kernel, [0, 3, 4, 2, 5, 1]), [-1, 3, 6, 6], False)
-    folded = ops.convolution(picture, kernel, [2, 2], [2, 2], [2, 2], [1, 1])
-    first.output(0).replace(folded.output(0))
 
 
 def _on_pixels(model: ov.Model, size: Size, layout: Layout) -> ov.Model:

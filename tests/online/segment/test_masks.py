@@ -156,7 +156,7 @@ def test_a_late_silhouette_is_carried_with_the_part_that_moved(delay):
         image[14:22, 20 + 2 * n : 80] = 130
     pixels = np.where((images[0] > 60) & ~((images[0] == 200) & (np.arange(100) > 60)), 255, 0)
     place = np.array([[100.0, 0, 0], [0, 100, 0]])
-    seen = Silhouette(pixels.astype(np.uint8), place, delay / 25, 1, place)
+    seen = Silhouette(pixels.astype(np.uint8), (0, 0), delay / 25, 1, place)
     box, masker = (20, 14, 80, 86), Masker(Params())
     present = [[figure(1, box, reported=False)]] * delay + [[figure(1, box, silhouette=seen)]]
     for scene in scenes(images, present):

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from steertrack.online import Settings, Tracker
-from steertrack.online.identity.appearance import contrasts
+from steertrack.online.frames.pyramid import ImagePyramid
+from steertrack.online.identity.appearance import Appearance
 from steertrack.online.params import Params
-from steertrack.online.steering.figure_ground import BANDS, BINS, colour_at
+from steertrack.online.steering.figure_ground import BINS, colour_at
 from steertrack.tools import synthetic
 from steertrack.tools.research.trajectories import Tally
 
@@ -51,8 +52,13 @@ def test_every_colour_has_a_bin_at_every_place_of_an_odd_picture(colour, x, y):
 
 
 def test_a_colour_speaks_for_the_side_that_has_more_of_it_and_an_unseen_band_for_neither():
-    figure, ground = np.zeros((2, 1, BANDS, BINS), np.float32)
-    figure[0, :, [3, 5]], ground[0, 1:, [4, 5]] = 1, 1
-    odds = contrasts(figure, ground, 0.01)[0]
-    assert np.array_equal(np.sign(odds[1, 3:7].round(3)), [1, -1, 0, 0])
-    assert not odds[0].any()
+    picture, appearance = (
+        ImagePyramid(np.full((100, 100), 200, np.uint8)),
+        Appearance(Params().appearance),
+    )
+    ground = colour_at(picture.luma, picture.half_chroma, 0.0, 0.0)
+    appearance.histograms[0, 1:, 3] = 1
+    appearance.contrast(picture, np.array([0]), np.array([[40.0, 10, 60, 90]]))
+    logits = appearance.contrasts[0]
+    assert np.array_equal(np.sign(logits[1, [3, ground, 4]].round(3)), [1, -1, 0])
+    assert not logits[0].round(3).any()

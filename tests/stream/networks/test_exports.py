@@ -12,7 +12,9 @@ from steertrack.online.frames.images import frame_from_image
 from steertrack.stream.networks import exported, load_detector
 from steertrack.stream.networks.model_file import ModelFile
 from steertrack.stream.networks.runtime import core, ov
+from steertrack.stream.networks.yolox import fold_focus
 from steertrack.stream.plans import SharedNetworks
+from steertrack.stream.reader import read_frames
 from tests import needs
 from tests.stream.networks import graphs
 from tests.stream.networks.graphs import CELLS, SIDE, export
@@ -170,7 +172,7 @@ def test_folding_the_first_layers_of_yolox_changes_no_output():
     file = ModelFile(needs.shared("models/yolox_nano.onnx"))
     pixels = np.random.default_rng(0).uniform(0, 255, (1, 3, 64, 96)).astype(np.float32)
     before = file.at((64, 96))
-    exported._fold_focus(file.graph)
+    fold_focus(file.graph)
     after = file.at((64, 96))
     assert len(after.get_ops()) < len(before.get_ops())
     outputs = [exported.compile_graph(graph, exact=True)(pixels)[0] for graph in (before, after)]
@@ -216,3 +218,13 @@ def test_a_file_that_is_no_model_is_refused(tmp_path, name, message):
     (tmp_path / name).write_text("<html>Sign in</html>")
     with pytest.raises(InputError, match=message):
         load_detector(name, models=tmp_path)
+
+
+def test_a_head_cut_to_some_classes_finds_what_the_whole_one_does():
+    detector = load_detector(str(needs.shared("models/yolox_nano.onnx")))
+    frame = next(read_frames(needs.shared("clips/DAVIS-bmx-trees/video.mp4")))
+    narrow = detector.only(["bicycle", "person"])
+    (boxes, table), (all_boxes, whole) = (each.look(frame.bgr(), 1) for each in (narrow, detector))
+    assert table.shape[1] == 2 and table.max(0).min() > 0.3
+    assert boxes == pytest.approx(all_boxes, abs=0.5)
+    assert table == pytest.approx(whole[:, [1, 0]], abs=0.01)
