@@ -19,7 +19,13 @@ _KEYFRAME_SECONDS = 2.0
 # Each container writes a playable piece every second, by options of its own.
 _MP4 = {"movflags": "frag_keyframe+empty_moov+default_base_moof", "frag_duration": "1000000"}
 _MATROSKA = {"cluster_time_limit": "1000"}
-_ENCODER = {"preset": "superfast", "tune": "zerolatency", "crf": "23"}
+# Half the time of the next preset. The two tools that it drops keep files as small.
+_ENCODER = {
+    "preset": "ultrafast",
+    "tune": "zerolatency",
+    "crf": "25",
+    "x264-params": "cabac=1:deblock=1",
+}
 
 
 class VideoFile:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from functools import cached_property
 from pathlib import Path
 
 import cv2
@@ -45,9 +46,12 @@ class ExportedDetector(Detector):
         fold_focus(file.graph)
         self._file, self._hardware = file, hardware
         self._narrowed: dict[tuple[str, ...], Detector] = {}
-        self._network = self._compile(file.graph)
         if not self._any_size or hardware.device != "CPU":
             self._network.prepare((1, *file.size, 3))
+
+    @cached_property
+    def _network(self) -> Network:
+        return self._compile(self._file.graph)
 
     def only(self, classes: Sequence[str]) -> Detector:
         if self._layout.decode is not YOLOX.decode or not self._any_size:

@@ -9,9 +9,9 @@ import pytest
 
 from steertrack.online import InputError
 from steertrack.online.frames.images import frame_from_image
-from steertrack.stream.networks import exported, load_detector
+from steertrack.stream.networks import load_detector
 from steertrack.stream.networks.model_file import ModelFile
-from steertrack.stream.networks.runtime import core, ov
+from steertrack.stream.networks.runtime import compile_graph, core, ov
 from steertrack.stream.networks.yolox import fold_focus
 from steertrack.stream.plans import SharedNetworks
 from steertrack.stream.reader import read_frames
@@ -175,7 +175,7 @@ def test_folding_the_first_layers_of_yolox_changes_no_output():
     fold_focus(file.graph)
     after = file.at((64, 96))
     assert len(after.get_ops()) < len(before.get_ops())
-    outputs = [exported.compile_graph(graph, exact=True)(pixels)[0] for graph in (before, after)]
+    outputs = [compile_graph(graph, exact=True)(pixels)[0] for graph in (before, after)]
     np.testing.assert_allclose(*outputs, atol=1e-3)
 
 
