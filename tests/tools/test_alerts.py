@@ -125,7 +125,8 @@ def test_discovery_follows_home_assistant_s_rules_and_the_shapes(broker, tmp_pat
         assert len({entity["unique_id"] for entity in entities().values()}) == 9
         for topic, entity in entities().items():
             assert re.fullmatch(r"homeassistant/\w+(/[\w-]+){2}/config", topic, re.A)
-            assert heard.latest[entity.get("state_topic") or entity["image_topic"]]
+            state = entity.get("state_topic") or entity["image_topic"]
+            until(lambda state=state: heard.latest.get(state))  # totals may follow the snapshot
             assert [each["topic"] for each in entity["availability"]] == [SERVICE, CAMERA]
             assert entity["device"]["identifiers"] and entity["origin"]["name"]
             assert "till" not in entity.get("value_template", "")
